@@ -1,0 +1,1 @@
+"""netspec constructs neural networks from points, data, rules and truth tables."""

@@ -1,0 +1,55 @@
+"""What a rule says about the inputs. Nodes compare by identity, so a named region is one shared node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from netspec.exact import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class HalfSpace:
+    """The sum of coefficient times input, plus the constant, is at least 0 (above 0, if strict)."""
+
+    coefficients: dict[int, Fraction]  # by input position; never zero, never empty
+    constant: Fraction
+    strict: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Bit:
+    """The bit input at this position is 1."""
+
+    input: int
+
+
+@dataclass(frozen=True, eq=False)
+class Polygon:
+    """An area over two inputs, edges included. The first ring is the outline, and the rest are holes."""
+
+    inputs: tuple[int, int]
+    rings: tuple[Floats, ...]  # a row for each vertex, the first not repeated at the end
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """The convex hull of points over some of the inputs, its surface included."""
+
+    inputs: tuple[int, ...]
+    points: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Logic:
+    """Conditions combined. `not` has one term; `and` of none always holds, and `or` of none never does."""
+
+    operator: Literal["and", "or", "xor", "not"]
+    terms: tuple[Condition, ...]
+
+
+Condition = HalfSpace | Bit | Polygon | Hull | Logic
+
+ALWAYS = Logic("and", ())
+NEVER = Logic("or", ())

@@ -1,0 +1,98 @@
+"""Exact decimals. A float always means its shortest decimal: 0.1 is one tenth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Wholes = NDArray[Any]  # Python integers, of any size
+
+SHORT = 1e15  # a float tells all whole numbers below this apart, wherever the decimal point is put
+LONG = 99  # in place of a count of decimal places: too many to be of use
+_MOST_PLACES = 22  # the last power of ten that a float holds exactly
+
+
+def fraction(value: float) -> Fraction:
+    return Fraction(Decimal(repr(float(value))))
+
+
+def row_places(values: Floats) -> Ints:
+    """For each row, the decimal places that make all of it short whole numbers, or LONG."""
+    places = np.full(len(values), LONG)
+    rows = np.arange(len(values))
+    for count in range(_MOST_PLACES + 1):
+        shifted = np.rint(values * 10.0**count)
+        short = (np.abs(shifted) < SHORT).all(axis=1)
+        done = short & (shifted / 10.0**count == values).all(axis=1)
+        places[rows[done]] = count
+        rows, values = rows[short & ~done], values[short & ~done]
+        if not len(rows):
+            break
+    return places
+
+
+def short_wholes(values: Floats) -> tuple[Floats, int] | None:
+    """The values times the least power of ten that makes them whole, if all of them then are short."""
+    flat = values.reshape(1, -1)
+    # A sample settles most long data at once.
+    if row_places(flat[:, :64])[0] == LONG or (places := int(row_places(flat)[0])) == LONG:
+        return None
+    return np.rint(values * 10.0**places), places
+
+
+def wholes(values: Floats) -> tuple[Wholes, int]:
+    """Integers n and a count of places p with values = n / 10**p, exactly."""
+    if short := short_wholes(values):
+        return short[0].astype(np.int64).astype(object), short[1]
+    digits, places = [], []
+    for text in map(repr, values.ravel().tolist()):
+        mantissa, _, exponent = text.partition("e")
+        head, _, tail = mantissa.partition(".")
+        digits.append(int(head + tail))
+        places.append(len(tail) - int(exponent or 0))
+    most = max(0, *places)
+    scaled = np.array(digits, dtype=object) * powers_of_ten(most - np.array(places))
+    return scaled.reshape(values.shape), most
+
+
+def powers_of_ten(exponents: Ints) -> Wholes:
+    return np.array([10**n for n in range(int(exponents.max(initial=0)) + 1)], dtype=object)[exponents]
+
+
+def decimal_wholes(values: Iterable[Fraction]) -> tuple[list[int], int]:
+    """As `wholes`, for fractions whose decimals end."""
+    every = list(values)
+    places = max(value.denominator for value in every).bit_length()
+    scaled = [int(value * 10**places) for value in every]
+    while places and not any(n % 10 for n in scaled):
+        scaled, places = [n // 10 for n in scaled], places - 1
+    return scaled, places
+
+
+def written(value: float | Fraction) -> str:
+    """Every digit of a decimal, with an exponent only in place of a long run of zeros."""
+    if isinstance(value, Fraction):
+        (digits,), places = decimal_wholes([value])
+        return written_whole(digits, places)
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def written_whole(digits: int, places: int) -> str:
+    """As `written`, for digits / 10**places."""
+    text = str(abs(digits)).rjust(places + 1, "0")
+    point = len(text) - places
+    plain = ("-" if digits < 0 else "") + f"{text[:point]}.{text[point:]}".rstrip("0").rstrip(".")
+    return f"{Decimal(plain):e}" if plain.lstrip("-").startswith("0.000000") else plain
+
+
+def rounded(values: Floats, digits: int) -> Floats:
+    """Each value to so many significant digits."""
+    return np.array([float(f"{v:.{digits - 1}e}") for v in values.ravel().tolist()]).reshape(values.shape)

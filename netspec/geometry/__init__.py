@@ -1,0 +1,1 @@
+"""Hulls, facets and margins: arrays in, arrays out."""

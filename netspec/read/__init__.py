@@ -1,0 +1,1 @@
+"""Specs and data files in, a Spec out."""

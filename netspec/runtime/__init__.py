@@ -1,0 +1,1 @@
+"""A circuit and rows in, answers out."""

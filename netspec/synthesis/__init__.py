@@ -1,0 +1,1 @@
+"""One file for each method: a Spec in, a circuit out."""
