@@ -1,0 +1,59 @@
+"""Users' names as plain text in each format. For the terminal there is errors.printable."""
+
+from __future__ import annotations
+
+import re
+
+from netspec.errors import printable
+
+_FORMULA = re.compile(r"\s*[=@+-].*[^\s=@+/-]", re.DOTALL)  # signs alone, such as + or +/-, compute nothing
+_NUMBER = re.compile(r"\s*[+-]([0-9]+([.,][0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?\s*")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s$')
+
+_MARKDOWN = str.maketrans({c: f"\\{c}" for c in "\\`*_[]|$~#"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"})
+_DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+_GREEK = (
+    "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho "
+    "ςvarsigma σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma "
+    "ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq"
+)
+_LATEX = {
+    **{c: f"\\{c}" for c in "#$%&_{}"},
+    # Braces keep these out of ligatures, and from being read as part of the \\ that ends the row before.
+    **{c: f"{{{c}}}" for c in "[]*<>"},
+    **{word[0]: f"$\\{word[1:]}$" for word in _GREEK.split()},
+    "-": "-{}",
+    ",": ",{}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    '"': r"\textquotedbl{}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+}
+_NOT_IN_LATEX = "ĦħĸĿŀŉŦŧſ"  # of the Latin letters
+
+
+def csv_cell(text: str) -> str:
+    """One field. What a spreadsheet would run as a formula gets a leading apostrophe; -1 stays -1."""
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def markdown(text: str) -> str:
+    return printable(text).translate(_MARKDOWN)
+
+
+def dot(*lines: str) -> str:
+    """A quoted label."""
+    return '"' + "\\n".join(printable(line).translate(_DOT) for line in lines) + '"'
+
+
+def latex(text: str) -> str:
+    """For pdflatex with T1 fonts. A character that it has no glyph for is written as its code point."""
+    return "".join(
+        _LATEX.get(c) or (c if c <= "\u017f" and c not in _NOT_IN_LATEX else f"{{[}}U+{ord(c):04X}{{]}}")
+        for c in printable(text)
+    )

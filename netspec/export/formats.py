@@ -1,0 +1,74 @@
+"""The export formats, by extension. Each has one line here, and a module that loads on first use."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from netspec.errors import NetspecError, Place, listing, nearest
+from netspec.files import AnyPath, replacing
+from netspec.network import Circuit
+from netspec.spec import Rows
+
+PRECISIONS = ("float64", "float32", "int")
+
+
+@dataclass(frozen=True)
+class Options:
+    """For the formats that compute."""
+
+    precision: str = "float64"
+    check: Rows | None = None  # what the export must still get right at its own precision
+    max_bytes: int | None = None
+
+
+# A module's `write`. It returns the lines to tell the user; if it raises, no file is written.
+Writer = Callable[[Circuit, BinaryIO, Options], tuple[str, ...]]
+
+
+class Format(NamedTuple):
+    module: str  # in this package
+    what: str
+    computes: bool = False  # it takes Options; the others hold the exact numbers
+
+
+FORMATS = {
+    ".csv": Format("csv_table", "weight table"),
+    ".json": Format("json_table", "weight table"),
+    ".md": Format("markdown", "weight table"),
+    ".tex": Format("latex", "weight table"),
+    ".dot": Format("dot", "graph"),
+    ".graphml": Format("graphml", "graph"),
+}
+
+
+def export(
+    circuit: Circuit,
+    path: AnyPath,
+    *,
+    precision: str = "float64",
+    check: Rows | None = None,
+    max_bytes: int | None = None,
+) -> tuple[str, ...]:
+    """Write the format that the extension names, and return the lines to tell the user."""
+    extension, place = Path(path).suffix.lower(), Place(os.fspath(path))
+    if not (chosen := FORMATS.get(extension)):
+        problem = f"there is no export format {extension}" if extension else "this name has no extension"
+        raise NetspecError(problem, place, f"end the name with one of {listing(FORMATS, len(FORMATS))}")
+    if precision not in PRECISIONS:
+        raise NetspecError(f"there is no precision {precision}", help=nearest(str(precision), PRECISIONS))
+    if not chosen.computes and (precision != "float64" or max_bytes is not None):
+        option = "size limit" if precision == "float64" else f"precision {precision}"
+        problem = f"a {extension} {chosen.what} holds the exact numbers, so it takes no {option}"
+        raise NetspecError(problem, place, "leave that option out")
+    write: Writer = importlib.import_module(f"netspec.export.{chosen.module}").write
+    with replacing(path) as file:
+        return write(circuit, file, Options(precision, check, max_bytes))
+
+
+def write_lines(file: BinaryIO, lines: Iterable[str]) -> None:
+    file.writelines(f"{line}\n".encode(errors="backslashreplace") for line in lines)
