@@ -100,7 +100,7 @@ def _array(values: Any, name: str) -> NDArray[Any]:
     if hasattr(values, "toarray"):  # scipy.sparse
         values = values.toarray()
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        values = np.where(values.mask, None, values.data.astype(object))
+        values = values.tolist()  # with None where it is masked
     if _is_pandas(values, "Series", "DataFrame", "Index", "Categorical") and np.any(values.isna()):
         values = (
             values.astype(object).to_numpy(na_value=None) if hasattr(values, "index") else values.tolist()

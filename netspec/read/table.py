@@ -66,6 +66,9 @@ class Table:
     def named(self, column: int) -> bool:
         return not _UNNAMED.fullmatch(self.header[column])
 
+    def notation(self, column: int) -> Notation:
+        return self.notations[column] if self.notations else Notation()
+
     def error(self, message: str, help: str = "", line: int | None = None) -> NetspecError:
         return table_error(self.file, message, help, line)
 
@@ -73,7 +76,7 @@ class Table:
         blocks = [block for block in self.read(wanted, as_text) if len(block.lines)]
         if not blocks:
             raise self.error("there are no rows of data")
-        columns = {n: joined([block.columns[n] for block in blocks]) for n in wanted}
+        columns = {n: joined([block.columns[n] for block in blocks], self.notation(n)) for n in wanted}
         return Block(columns, np.concatenate([block.lines for block in blocks]))
 
     def find(self, name: str, taken: Collection[int] = ()) -> int | None:
@@ -122,19 +125,20 @@ class Table:
         if self.file and len(free) > len(names):
             target = self.find(label) if label else None
             free = [n for n in free if n != target]
-            numbers = [int(found[1]) - 1 for name in names if (found := _NUMBERED.fullmatch(name))]
             if len(free) == len(names):
                 return free
-            if not self.headed and len(numbers) == len(names) and set(numbers) <= set(free):
-                if target is not None or taken or free[0] not in self.text or inputs[0].category:
-                    return numbers
+            worded = {source(input) for input in inputs if input.category}
+            numbers = [int(found[1]) - 1 for name in names if (found := _NUMBERED.fullmatch(name))]
+            fitting = {n for n in free if n not in self.text or self.names[n] in worded}
+            if not self.headed and len(numbers) == len(names) and set(numbers) <= fitting:
+                return numbers
             if len(free) == len(names) + 1 and target is None and not taken:
-                first = free[0] in self.text and not inputs[0].category
+                first = free[0] in self.text and not inputs[0].category and free[-1] not in self.text
                 self.notices.append(f"columns go by position, without the {'first' if first else 'last'}")
                 return free[1:] if first else free[:-1]
         raise self.error(
-            f"the data has {counted(len(free), 'column')} for {counted(len(names), 'input')}: {listing(names)}",
-            "give one column for each input, in this order, or name the columns after the inputs",
+            f"the data has {counted(len(free), 'column')} for {counted(len(names), 'input')}",
+            f"give the columns {listing(names)}, in this order or under these names",
         )
 
     def _absent(self, name: str, taken: Collection[int] = ()) -> NetspecError:

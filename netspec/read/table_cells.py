@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.exact import Bools, Floats, Ints, written
+from netspec.exact import Floats, Ints, written
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"})
 # Among numbers these are gaps too; among words they may be values.
@@ -58,8 +58,11 @@ def is_word(text: str) -> bool:
     return text not in GAPS and not is_number(text)
 
 
-def notations(columns: Sequence[Sequence[str]], delimiter: str) -> list[Notation]:
-    """The notation of each column, from the numbers in a sample that leave no doubt."""
+def notations(columns: Sequence[Sequence[str]], doubtful: bool) -> list[Notation]:
+    """The notation of each column, from the numbers in a sample that can be read in one way only.
+
+    If there are none, a point is a decimal point, unless the source makes that `doubtful`.
+    """
     marked = {cell for column in columns for cell in column if "." in cell or "," in cell}
     proven = set()
     for cell in marked:
@@ -67,8 +70,9 @@ def notations(columns: Sequence[Sequence[str]], delimiter: str) -> list[Notation
         if mark not in proven and cell.count(mark) == 1 and not ambiguous_mark(cell) and is_number(cell):
             proven.add(mark)
     if len(proven) != 1:
-        # Semicolons suggest a country in which 1.250 is a whole number.
-        return [Notation("" if proven or (delimiter == ";" and marked) else ".")] * len(columns)
+        return [Notation("" if proven or (doubtful and any(map(ambiguous_mark, marked))) else ".")] * len(
+            columns
+        )
     (decimal,) = proven
     other = "," if decimal == "." else "."
 
@@ -119,12 +123,11 @@ class Words:
         counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return {value: count for value, count in zip(self.values, counts, strict=True) if count}
 
-    def among(self, values: Iterable[str]) -> Bools:
-        wanted = frozenset(values)
-        return np.array([value in wanted for value in self.values], dtype=bool)[self.codes]
-
-    def __getitem__(self, rows: Bools) -> Words:
-        return Words(self.codes[rows], self.values, self.categorical)
+    def numbers(self, notation: Notation) -> Floats | int:
+        """The column as numbers, or else the first row that is not one."""
+        values = [TRUTHS.get(text.lower(), notation.number(text)) for text in self.values]
+        bad = np.array([value is None for value in values], dtype=bool)[self.codes]
+        return int(bad.argmax()) if bad.any() else np.array(values, dtype=np.float64)[self.codes]
 
 
 Cells = Floats | Words  # in floats, NaN is a missing value
@@ -137,13 +140,14 @@ def as_words(cells: Cells) -> Words:
     return Words.coded(codes, values.tolist())
 
 
-def joined(parts: Sequence[Cells]) -> Cells:
-    """One column from its parts."""
+def joined(parts: Sequence[Cells], notation: Notation) -> Cells:
+    """One column from its parts. It is numbers if some part is, and the others can be."""
     if len(parts) == 1:
         return parts[0]
-    floats = [part for part in parts if not isinstance(part, Words)]
-    if len(floats) == len(parts):
-        return np.concatenate(floats)
+    if not all(isinstance(part, Words) for part in parts):
+        floats = [part.numbers(notation) if isinstance(part, Words) else part for part in parts]
+        if not any(isinstance(part, int) for part in floats):
+            return np.concatenate(floats)
     words = [part if isinstance(part, Words) else _unambiguous(part) for part in parts]
     seen: dict[str, int] = {}
     codes = [np.array([seen.setdefault(v, len(seen)) for v in w.values], np.int64)[w.codes] for w in words]

@@ -18,7 +18,7 @@ import numpy as np
 from netspec.errors import NetspecError, listing, optional
 from netspec.files import AnyPath, open_input
 from netspec.read.table import Block, Table, table_error
-from netspec.read.table_cells import cell_text, is_number, series_cells, trimmed
+from netspec.read.table_cells import Notation, cell_text, is_number, notations, series_cells, trimmed
 from netspec.read.table_layout import Row, find_layout
 from netspec.read.table_text import text_table
 
@@ -74,11 +74,27 @@ def _undamaged(file: str, kind: str) -> Iterator[None]:
         raise table_error(file, f"this is not a readable {kind} file: {error}", "save it again") from error
 
 
+class _Number(str):
+    """The text of a cell that the sheet holds as a number, so that its point is a decimal point."""
+
+
+def _sheet_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    return _Number(cell_text(value)) if isinstance(value, int | float) else cell_text(value)
+
+
+def _sheet_notations(sample: list[list[str]]) -> list[Notation]:
+    typed = [[cell for cell in column if not isinstance(cell, _Number)] for column in sample]
+    marks = notations(typed, doubtful=True)
+    return [mark if len(t) == len(c) else Notation() for mark, t, c in zip(marks, typed, sample, strict=True)]
+
+
 def _sheet_rows(file: str, sheet: Any) -> Iterator[Row]:
     with _undamaged(file, "Excel"):
         sheet.reset_dimensions()  # some programs record a wrong size
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = [str(v).upper() if isinstance(v, bool) else cell_text(v) for v in values]
+            cells = [_sheet_text(value) for value in values]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -111,21 +127,28 @@ def _sheet_table(file: str, binary: IO[bytes]) -> Table:
         while some := list(islice(rows, _SHEET_ROWS)):
             yield layout.block(some, wanted)
 
-    return Table(file, layout.header, read, layout.empty, layout.text, notices=layout.notices)
+    marks = _sheet_notations(layout.sample)
+    return Table(file, layout.header, read, layout.empty, layout.text, marks, layout.notices)
 
 
 def _parquet_table(file: str, binary: IO[bytes]) -> Table:
     parquet = optional("pyarrow.parquet", "parquet")
     with _undamaged(file, "Parquet"):
         source = parquet.ParquetFile(binary)
-        header = [trimmed(name) for name in source.schema_arrow.names]
+        names = source.schema_arrow.names
+        # pandas stores its index last, where it would pass for the label.
+        index = (source.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(len(names)), key=lambda n: names[n] not in index)
+        header = [trimmed(names[n]) for n in order]
 
     def read(wanted: Collection[int], as_text: Collection[int]) -> Iterator[Block]:
         line = 1
         with _undamaged(file, "Parquet"):
             for batch in source.iter_batches(max(1, _PARQUET_CELLS // max(1, len(header)))):
                 columns = {
-                    n: series_cells(batch[n].to_pandas(integer_object_nulls=n in as_text), n in as_text)
+                    n: series_cells(
+                        batch[order[n]].to_pandas(integer_object_nulls=n in as_text), n in as_text
+                    )
                     for n in wanted
                 }
                 yield Block(columns, np.arange(line, line + len(batch)))

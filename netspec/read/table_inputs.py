@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -61,7 +62,7 @@ def _column_inputs(table: Table, block: Block, n: int, alone: bool) -> list[Inpu
         table.notices.append(f"left out column {name if table.named(n) else n + 1}: {reason}")
         return []
 
-    if is_empty(cells):
+    if _is_empty(cells):
         return left_out("it is empty") if table.named(n) else []
     if isinstance(cells, Words):
         counts = {value: count for value, count in cells.counts().items() if value not in MISSING}
@@ -77,16 +78,15 @@ def _column_inputs(table: Table, block: Block, n: int, alone: bool) -> list[Inpu
             table.notices.append(f"column {name} is text: one bit for each of {listing(in_order(counts), 6)}")
             return [Input(f"{name}={value}", "bit", category=(name, value)) for value in in_order(counts)]
         cells = block.columns[n] = numbers(table, block, n)
-    row_names = table.headed and not table.named(n) and n == table.columns[0]
-    if (row_names or _ID_NAME.fullmatch(name) or _counts_up(cells)) and _distinct_wholes(cells):
-        if row_names:
-            return left_out("it numbers the rows")
-        if not alone:
-            table.notices.append(f"column {name} looks like an ID; if it is one, leave it out with ignore")
+    if table.headed and not table.named(n) and n == table.columns[0] and _whole(cells):
+        return left_out("it has no name, and seems to number the rows")
+    suspect = not alone and (_ID_NAME.fullmatch(name) or _counts_up(cells))
+    if suspect and _whole(cells) and len(np.unique(cells)) == len(cells):
+        table.notices.append(f"column {name} looks like an ID; if it is one, leave it out with ignore")
     return [Input(name)]
 
 
-def is_empty(cells: Cells) -> bool:
+def _is_empty(cells: Cells) -> bool:
     if isinstance(cells, Words):
         return cells.counts().keys() <= MISSING
     return bool(np.isnan(cells[0]) and np.isnan(cells).all())
@@ -108,15 +108,16 @@ def _counts_up(values: Floats) -> bool:
     return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values[:1000]) == 1).all())
 
 
-def _distinct_wholes(values: Floats) -> bool:
-    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
+def _whole(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all())
 
 
 def lookalikes(values: Iterable[str], what: str) -> list[str]:
     """Notices of texts that are kept apart, though they may well mean the same."""
     groups: dict[object, list[str]] = {}
     for value in values:
-        key = Notation().number(value) if is_number(value) else value.casefold().rstrip(".")
+        folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        key = Notation().number(value) if is_number(value) else folded
         groups.setdefault(value if key is None else key, []).append(value)
     alike = [" and ".join(sorted(group)) for group in groups.values() if len(group) > 1]
     return (
@@ -129,12 +130,9 @@ def numbers(table: Table, block: Block, n: int) -> Floats:
     cells = block.columns[n]
     if not isinstance(cells, Words):
         return cells
-    read = (table.notations[n] if table.notations else Notation()).number
-    values = [TRUTHS.get(text.lower(), read(text)) for text in cells.values]
-    bad = np.array([value is None for value in values], dtype=bool)[cells.codes]
-    if not bad.any():
-        return np.array(values, dtype=np.float64)[cells.codes]
-    row = int(bad.argmax())
+    row = cells.numbers(table.notation(n))
+    if not isinstance(row, int):
+        return row
     text = cells.values[cells.codes[row]]
     where = f"column {n + 1} ({table.names[n]})" if table.file else f"column {table.names[n]}"
     if mark := ambiguous_mark(text):

@@ -71,7 +71,7 @@ def _gaps(table: Table, values: Floats, names: Sequence[str], lines: Ints) -> li
         message = f"{names[n]} is {fault}, and the limit is {limits.MAGNITUDE:g} in size"
         raise table.error(message, "rescale the column, or remove the row", lines[row])
     missing = np.isnan(values)
-    return [(names[n], missing[:, n]) for n in np.flatnonzero(missing.any(axis=0))]
+    return [(names[n], missing[:, n]) for n in np.flatnonzero(missing.any(axis=0)).tolist()]
 
 
 def check_declared(table: Table, values: Floats, declared: Sequence[Input], lines: Ints) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -19,10 +20,10 @@ import numpy as np
 from netspec.errors import NetspecError
 from netspec.files import undecodable
 from netspec.read.table import Block, Table, table_error
-from netspec.read.table_cells import GAPS, Cells, Words, is_number, notations, series_cells, trimmed
+from netspec.read.table_cells import GAPS, Words, is_number, notations, series_cells, trimmed
 from netspec.read.table_layout import Layout, Row, find_layout, usual_width
 
-BLOCK = 1 << 22  # characters
+BLOCK = 1 << 21  # characters
 SAMPLE = 1 << 17  # a file that ends within this is read in less time than pandas takes to load
 _SAMPLE_LINES = 100  # the least, however long they are
 _WORKERS = 2
@@ -30,8 +31,11 @@ _PAIRED_QUOTES = re.compile(r'(?:[^"]*+"[^"\n]*+")*+[^"]*+')
 
 
 def text_table(file: str, binary: IO[bytes], encoding: str | None) -> Table:
-    with _reading(file, encoding):
+    try:
         stream = io.TextIOWrapper(binary, encoding or "utf-8-sig")
+    except (LookupError, ValueError) as error:
+        raise undecodable(file, encoding) from error
+    with _reading(file, encoding):
         head = stream.readlines(SAMPLE)
         head += islice(stream, max(0, _SAMPLE_LINES - len(head)))
     if head and 4 * head[0].count("\0") > len(head[0]):  # UTF-16 without its mark is valid UTF-8
@@ -44,7 +48,8 @@ def text_table(file: str, binary: IO[bytes], encoding: str | None) -> Table:
         splitter = _Splitter(file, delimiter)
         rows = list(splitter.rows(head, 1, stream))
     layout = find_layout(file, rows)
-    marks = notations(layout.sample, delimiter)
+    # Semicolons suggest a country in which 1.250 is a whole number.
+    marks = notations(layout.sample, doubtful=delimiter == ";")
 
     def read(wanted: Collection[int], as_text: Collection[int]) -> Iterator[Block]:
         yield layout.block((row for row in rows if row[0] >= layout.start), wanted)
@@ -61,7 +66,7 @@ def text_table(file: str, binary: IO[bytes], encoding: str | None) -> Table:
 def _reading(file: str, encoding: str | None) -> Iterator[None]:
     try:
         yield
-    except (UnicodeError, LookupError) as error:
+    except UnicodeError as error:
         raise undecodable(file, encoding) from error
     except (OSError, EOFError, zlib.error) as error:
         raise table_error(file, f"cannot read this file: {error}") from error
@@ -144,27 +149,24 @@ class _Parser:
             if '"' in text and not _PAIRED_QUOTES.fullmatch(text):
                 # A cell may run past the end of this text, so the next block has to wait.
                 splitter = _Splitter(self.layout.file, self.delimiter)
-                block = self.layout.block(splitter.rows(_lines(text), line, stream), self.wanted)
-                yield lambda block=block: block  # type: ignore[misc]
+                rows = list(splitter.rows(_lines(text), line, stream))
+                yield partial(self.layout.block, rows, self.wanted)
                 line = splitter.next_line
             else:
                 data = text.encode(errors="replace")
-                count = _count(data, "\n")
-                yield lambda data=data, line=line, count=count: self._parse(data, line, count)  # type: ignore[misc]
-                line += count
+                yield partial(self._parse, data, line)
+                line += _count(data, "\n")
 
-    def _parse(self, data: bytes, line: int, count: int) -> Block:
-        columns = None
+    def _parse(self, data: bytes, line: int) -> Block:
         if b"\0" not in data and self.decimal != self.delimiter and self.delimiter.isascii():
             with suppress(ValueError, OverflowError):
-                columns = self._regular(data, count)
-        if columns is not None:
-            return Block(columns, np.arange(line, line + count))
+                if block := self._regular(data, line):
+                    return block
         rows = _Splitter(self.layout.file, self.delimiter).rows(_lines(data.decode()), line)
         return self.layout.block(rows, self.wanted)
 
-    def _regular(self, data: bytes, count: int) -> dict[int, Cells] | None:
-        """The columns, provided that each line is a full row."""
+    def _regular(self, data: bytes, line: int) -> Block | None:
+        """The block, provided that each line is a full row or has nothing on it."""
         import pandas
 
         width = len(self.layout.header)
@@ -179,23 +181,26 @@ class _Parser:
             keep_default_na=False,
             na_values={n: GAPS if n in numeric else () for n in range(width)},
             skipinitialspace=True,
-            skip_blank_lines=False,
             low_memory=False,
         )
-        if frame.shape != (count, width):
+        lines = np.arange(_count(data, "\n"))
+        if len(frame) < len(lines):
+            ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+            lines = lines[np.diff(ends, prepend=-1) > 1]
+        if frame.shape != (len(lines), width):
             return None
-        # pandas pads a short row, and keeps an empty one.
-        suspects = np.flatnonzero(_blank(frame[width - 1]))
-        if len(suspects) and (self.delimiter == " " or self._has_odd_rows(data, count, suspects)):
+        # pandas pads a short row, and keeps one of empty cells.
+        suspects = lines[_blank(frame[width - 1])]
+        if len(suspects) and (self.delimiter == " " or self._has_odd_rows(data, suspects)):
             return None
-        columns = {n: series_cells(frame[n]) for n in self.wanted}
-        return {n: Words(c.codes, c.values) if isinstance(c, Words) else c for n, c in columns.items()}
+        cells = {n: series_cells(frame[n]) for n in self.wanted}
+        plain = {n: Words(c.codes, c.values) if isinstance(c, Words) else c for n, c in cells.items()}
+        return Block(plain, lines + line)
 
-    def _has_odd_rows(self, data: bytes, count: int, suspects: Iterable[int]) -> bool:
+    def _has_odd_rows(self, data: bytes, suspects: Iterable[int]) -> bool:
         lines, mark = data.split(b"\n"), self.delimiter.encode()
-        if _count(data, self.delimiter) != count * (len(self.layout.header) - 1):
-            return True
-        return not all(lines[n].strip(b' \t"' + mark) for n in suspects)
+        width = len(self.layout.header)
+        return any(lines[n].count(mark) != width - 1 or not lines[n].strip(b' \t"' + mark) for n in suspects)
 
 
 def _blank(series: Any) -> Any:

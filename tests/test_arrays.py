@@ -1,0 +1,150 @@
+"""Lists, arrays and DataFrames as tables."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+from netspec.errors import NetspecError
+from netspec.read.arrays import array_rows, array_spec, input_matrix
+from netspec.read.data import read_data
+from netspec.spec import Input, Output, default_inputs
+
+X = [[0, 1], [2, 3], [4, 5], [6, 7]]
+TWO = default_inputs(2)
+BIRDS = pd.DataFrame({"island": ["N", "S", "N", None, "S"], "mass": [1.5, 2, 3, 4, 5]})
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array([7, -3, 7, 100], dtype=np.int8),
+        np.array([2**63 + 1, 0, 5, 0], dtype=np.uint64),
+        np.array([0.1, 2, 0.1, -1], dtype=np.float32),
+        np.array([True, False, True, True]),
+        np.array(["pear", "fig", "NA", "fig"]),
+        np.array([b"b", b"a", b"b", b"a"]),
+        np.array(["b", 1, "b", 2], dtype=object),
+        pd.Series(["b", "a", "b", "c"], dtype="category"),
+        pd.Series([3, 1, 3, 2], dtype="Int64"),
+    ],
+)
+def test_labels_come_back_in_their_own_type(y: Any) -> None:
+    spec = array_spec(X, y)
+    assert spec.rows is not None
+    back = np.array(spec.classes, dtype=spec.label_dtype)[spec.rows.y]
+    assert back.dtype == np.asarray(y).dtype and back.tolist() == y.tolist()
+    assert {type(label) for label in spec.classes} <= {str, int, float, bool}
+    assert list(spec.classes) == sorted(spec.classes, key=lambda label: (isinstance(label, str), label))
+
+
+def test_a_rare_label_is_found() -> None:
+    y = np.array(["m"] * 5000)
+    y[[1, 4001]] = "z", "a"
+    spec = array_spec(np.arange(5000), y)
+    assert spec.rows is not None and np.array(spec.classes)[spec.rows.y].tolist() == y.tolist()
+
+
+def test_a_frame_reads_as_its_file_does(tmp_path: Path) -> None:
+    frame = BIRDS.assign(kind=list("abbab"))
+    frame.to_csv(tmp_path / "d.csv", index=False)
+    spec = array_spec(BIRDS, frame.kind)
+    assert spec == read_data(tmp_path / "d.csv")
+    assert spec.rows is not None and spec.rows.lines.tolist() == [0, 1, 2, 4]
+    assert spec.notices[-1].endswith("row 3")
+
+
+def test_categorical_numbers_become_bits() -> None:
+    spec = array_spec(pd.DataFrame({"gear": pd.Categorical([10, 9, 10, 9])}), [0, 1, 0, 1])
+    assert [input.name for input in spec.inputs] == ["gear=9", "gear=10"]
+    assert input_matrix(pd.DataFrame({"gear": [10.0]}), spec.inputs).tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [[0, 1, None, 1], [0, 1, np.nan, 1], pd.array([0, 1, None, 1]), pd.Series([0, 1, None, 1], dtype="Int8")],
+)
+def test_incomplete_rows_are_left_out(y: Any) -> None:
+    x = np.array([[0, 1], [2, 3], [4, 5], [np.nan, 7]])
+    x.flags.writeable = False
+    spec = array_spec(x, y)
+    assert spec.rows is not None and spec.rows.x.tolist() == X[:2] and spec.classes == (0, 1)
+
+
+def test_regression() -> None:
+    assert array_spec(X, [1, 2, 3, 4.5], regression=True).outputs == (Output("y"),)
+    y = pd.DataFrame({"low": [1, 2, 3, 4], "high": [5, 6, np.nan, 8]})
+    spec = array_spec(X, y, regression=True)
+    assert spec.rows is not None and spec.rows.y.tolist() == [[1, 5], [2, 6], [4, 8]]
+    assert array_rows(X, y[["high", "low"]], TWO, outputs=spec.outputs)[0] == spec.rows
+
+
+def test_rows_for_a_network_keep_its_classes() -> None:
+    rows, classes, _ = array_rows(X, [1, 5, 0, 1], TWO, classes=("1", "0"))
+    assert (rows.y.tolist(), classes) == ([0, 2, 1, 0], ("1", "0", 5))
+
+
+@pytest.mark.parametrize(
+    "x, y",
+    [
+        (X, [0, 1]),
+        (X, [1, 1, 1, 1]),
+        (X, None),
+        (X, X),
+        (X, [{}, {}, 1, 2]),
+        (X, [None] * 4),
+        ([], []),
+        ([[1, 2], [3]], [0, 1]),
+        ([[1j], [2]], [0, 1]),
+        ([[np.inf], [2]], [0, 1]),
+        ([[10**400], [2]], [0, 1]),
+        ([[1], [2], ["three"]], [0, 1, 0]),
+        ("data.csv", [0, 1]),
+    ],
+)
+def test_bad_data_is_refused(x: Any, y: Any) -> None:
+    with pytest.raises(NetspecError):
+        array_spec(x, y)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, np.uint8, np.int64])
+def test_a_ready_matrix_is_handed_back(dtype: Any) -> None:
+    x = np.array(X, dtype=dtype)
+    assert input_matrix(x, TWO) is x
+
+
+def test_other_forms_of_input() -> None:
+    for x in X, scipy.sparse.csr_array(X), pd.DataFrame(X), pd.DataFrame(X, columns=["a", "b"]):
+        assert input_matrix(x, TWO).tolist() == X
+    assert input_matrix([3, 1], TWO).tolist() == [[3, 1]]
+    assert input_matrix([3, 1], TWO[:1]).tolist() == [[3], [1]]
+    assert input_matrix([], TWO).shape == (0, 2)
+    assert input_matrix(np.ones((3, 2, 2), dtype=bool), default_inputs(4)).tolist() == [[1] * 4] * 3
+    assert input_matrix(pd.Series({"b": 1, "a": 2}), (Input("a"), Input("b"))).tolist() == [[2, 1]]
+    assert np.isnan(input_matrix(np.ma.masked_equal(X, 3), TWO)[1, 1])
+
+
+def test_categories_are_matched_by_name() -> None:
+    inputs = array_spec(BIRDS, list("abbab")).inputs
+    x = input_matrix(pd.DataFrame({"Mass": [1, 2], "extra": [0, 0], "island": ["S", "W"]}), inputs)
+    np.testing.assert_array_equal(x, [[0, 1, 1], [np.nan, np.nan, 2]])
+    assert input_matrix(["N", 4], inputs).tolist() == input_matrix([1, 0, 4], inputs).tolist() == [[1, 0, 4]]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [[1, 2, 3], [[1], [2]], 4, None, [["a", "b"]], [[1j, 2]], np.ones((2, 2, 2)), pd.DataFrame([[1, 2, 3]])],
+)
+def test_bad_input_is_refused(x: Any) -> None:
+    with pytest.raises(NetspecError):
+        input_matrix(x, TWO)
+
+
+def test_arrays_do_not_load_pandas() -> None:
+    code = "import sys, netspec.read.arrays as a; a.array_spec([1, 2], ['a', 'b'])"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'pandas' not in sys.modules"], check=True)
