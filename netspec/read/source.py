@@ -1,0 +1,88 @@
+"""The way in: a spec's text, a spec file or a data file, to a Spec."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from netspec.errors import NetspecError, Place
+from netspec.files import AnyPath, read_text
+from netspec.read.declarations import declared_method
+from netspec.read.document import Document
+from netspec.read.meaning import MethodCheck, interpret
+from netspec.read.ns import parse_ns, parse_piece
+from netspec.spec import Method, Output, Spec
+
+Syntax = Literal["ns", "yaml"]
+
+SYNTAXES: dict[str, Syntax] = {".ns": "ns", ".yaml": "yaml", ".yml": "yaml"}
+
+
+def parse_spec(
+    text: str,
+    *,
+    file: str = "<spec>",
+    syntax: Syntax = "ns",
+    encoding: str | None = None,
+    check_method: MethodCheck | None = None,
+) -> Spec:
+    """A data file that the spec names is read from beside `file`, in `encoding`."""
+    if syntax == "yaml":
+        from netspec.read.yaml_spec import parse_yaml as parse
+    elif syntax == "ns":
+        parse = parse_ns
+    else:
+        raise NetspecError(f"there is no syntax {syntax}", help="choose ns or yaml")
+    document = Document(text, file)
+    with _collector_paused():
+        return interpret(document, parse(document), encoding, check_method)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large spec is millions of small objects with no cycles, which the collector would scan in vain."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+def read_source(
+    path: AnyPath,
+    *,
+    label: str | None = None,
+    ignore: Sequence[str] = (),
+    outputs: Sequence[Output] = (),
+    encoding: str | None = None,
+    check_method: MethodCheck | None = None,
+) -> Spec:
+    """A spec, known by its extension, or a data file standing in for one."""
+    file = os.fspath(path)
+    syntax = SYNTAXES.get(os.path.splitext(file)[1].lower())
+    if syntax is None:
+        from netspec.read.data import read_data
+
+        return read_data(path, label=label, ignore=tuple(ignore), outputs=tuple(outputs), encoding=encoding)
+    if label is not None or ignore or outputs:
+        raise NetspecError(
+            "columns can be chosen only for a data file, and this is a spec",
+            Place(file),
+            'choose them in the spec: data "rows.csv" label species ignore year',
+        )
+    text = read_text(path, encoding)
+    return parse_spec(text, file=file, syntax=syntax, encoding=encoding, check_method=check_method)
+
+
+def parse_method(text: str, file: str = "--method") -> Method:
+    """A method as the `method` statement has it: `compact(tolerance = auto)`."""
+    document = Document(text, file)
+    method = declared_method(document, parse_piece(document, document.text, "method"))
+    if document.problems:
+        raise document.error()
+    return method
