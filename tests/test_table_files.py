@@ -19,7 +19,8 @@ from netspec.spec import Input, Output, Rows, Spec, default_inputs
 Save = Callable[..., Path]
 NAN = float("nan")
 
-POINTS = [[1.5, 2], [-3, 4.25], [5, 6], [7.5, 0.1], [9, 1e-3], [2, 2], [0.5, 8], [3, 3.5]] * 2
+POINTS: list[list[float]] = [[1.5, 2], [-3, 4.25], [5, 6], [7.5, 0.1], [9, 1e-3], [2, 2], [0.5, 8], [3, 3.5]]
+POINTS *= 2
 LABELS = list("abababbb") * 2
 ROWS = "".join(f"{x},{y},{label}\n" for (x, y), label in zip(POINTS, LABELS, strict=True))
 CLEAN = "width,top speed,kind\n" + ROWS
@@ -210,6 +211,18 @@ def test_a_bad_cell_far_down(tmp_path: Path) -> None:
     for read in read_data, lambda path: streamed(path, (Input("x"), Input("y"))):
         with pytest.raises(NetspecError, match=r':50000: error: "six" in column 2'):
             read(path)
+
+
+def test_a_stream_reads_only_a_little_ahead(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(table_text, "BLOCK", 10_000)
+    source = io.BytesIO(b"1.5,2\n" * 200_000)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(source))
+    done = 0
+    for batch in stream_inputs("-", SIZES):
+        assert batch.lines[0] == done + 1 and batch.x.flags.c_contiguous
+        done += len(batch.x)
+        assert source.tell() - 6 * done < 100_000
+    assert done == 200_000
 
 
 def test_thousands_separators_that_leave_no_doubt(save: Save) -> None:

@@ -154,18 +154,19 @@ class _Parser:
                 line = splitter.next_line
             else:
                 data = text.encode(errors="replace")
-                yield partial(self._parse, data, line)
-                line += _count(data, "\n")
+                breaks = np.frombuffer(data, np.uint8) == ord("\n")  # faster than bytes.count
+                yield partial(self._parse, data, line, count := int(np.count_nonzero(breaks)))
+                line += count
 
-    def _parse(self, data: bytes, line: int) -> Block:
+    def _parse(self, data: bytes, line: int, count: int) -> Block:
         if b"\0" not in data and self.decimal != self.delimiter and self.delimiter.isascii():
             with suppress(ValueError, OverflowError):
-                if block := self._regular(data, line):
+                if block := self._regular(data, line, count):
                     return block
         rows = _Splitter(self.layout.file, self.delimiter).rows(_lines(data.decode()), line)
         return self.layout.block(rows, self.wanted)
 
-    def _regular(self, data: bytes, line: int) -> Block | None:
+    def _regular(self, data: bytes, line: int, count: int) -> Block | None:
         """The block, provided that each line is a full row or has nothing on it."""
         import pandas
 
@@ -179,11 +180,11 @@ class _Parser:
             header=None,
             dtype=kinds if len(numeric) < width else float,
             keep_default_na=False,
-            na_values={n: GAPS if n in numeric else () for n in range(width)},
-            skipinitialspace=True,
+            na_values=dict.fromkeys(numeric, GAPS) if len(numeric) < width else GAPS,
+            skipinitialspace=b" " in data,  # it slows the tokenizer by a third
             low_memory=False,
         )
-        lines = np.arange(_count(data, "\n"))
+        lines = np.arange(count)
         if len(frame) < len(lines):
             ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
             lines = lines[np.diff(ends, prepend=-1) > 1]
@@ -209,17 +210,15 @@ def _blank(series: Any) -> Any:
     return (series == ("" if series.dtype.name == "category" else b"")).to_numpy()
 
 
-def _count(data: bytes, character: str) -> int:
-    """Faster than bytes.count, and lets other threads run."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
-
-
 def _lines(text: str) -> list[str]:
     return io.StringIO(text).readlines()  # str.splitlines would also cut at form feeds and the like
 
 
 def _in_parallel(jobs: Iterable[Callable[[], Block]]) -> Iterator[Block]:
     """The results in order, working only a little ahead."""
+    # Once glibc has freed a piece this large, it reuses the parser's buffers instead of asking the
+    # system for fresh pages at each block, which takes a third of the time.
+    np.empty(30 << 20, np.uint8)
     with ThreadPoolExecutor(_WORKERS) as pool:
         submitted = map(pool.submit, jobs)
         waiting = deque(islice(submitted, _WORKERS))
