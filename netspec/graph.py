@@ -17,11 +17,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from netspec import limits
 from netspec.description import describe, items, pair, plain, read_description, require, to_json, typed
 from netspec.errors import NetspecError, counted, listing, nearest
 from netspec.exact import Floats, Ints, decimal_wholes, fraction, written
 from netspec.network import RESTING, Activation, Circuit, Digits, Layer, check_size, matrix
-from netspec.validation import MOST_PLACES, fits_dtype, validate
+from netspec.validation import fits_dtype, validate
 
 _USUAL_ACTIVATION: dict[str, Activation] = {
     "hyperplane": "sign",
@@ -50,9 +51,7 @@ def to_graph(circuit: Circuit) -> nx.DiGraph:
     names, fields = circuit.signal_names, describe(circuit)
     graph = nx.DiGraph()
     for item in fields.pop("inputs"):
-        graph.add_node(
-            item.pop("name"), kind="input", layer=0, bias=0.0, activation="identity", **_flat(item)
-        )
+        graph.add_node(item.pop("name"), kind="input", layer=0, bias=0.0, activation="identity", **_flat(item))
     for index, layer in enumerate(circuit.layers):
         units, sources = names[circuit.starts[index] :], names[circuit.first_source(index) :]
         shared = {"kind": layer.kind, "layer": index + 1, "activation": layer.activation}
@@ -61,13 +60,9 @@ def to_graph(circuit: Circuit) -> nx.DiGraph:
             for name, bias, strict in zip(units, layer.bias.tolist(), layer.strict.tolist(), strict=False)
         )
         entries = zip(*(array.tolist() for array in _entries(layer)), strict=True)
-        graph.add_weighted_edges_from(
-            (sources[column], units[unit], value) for unit, column, value in entries
-        )
+        graph.add_weighted_edges_from((sources[column], units[unit], value) for unit, column, value in entries)
         for unit, column, text in _long_numbers(layer):
-            holder = (
-                graph.nodes[units[unit]] if column == _BIAS else graph.edges[sources[column], units[unit]]
-            )
+            holder = graph.nodes[units[unit]] if column == _BIAS else graph.edges[sources[column], units[unit]]
             holder["exact"] = text
     readings: dict[int, list[tuple[int, int]]] = {}
     for place, (tap, vote) in enumerate(zip(circuit.taps.tolist(), circuit.votes.tolist(), strict=True)):
@@ -168,9 +163,7 @@ def _depths(graph: nx.DiGraph) -> dict[Hashable, int]:
             depths[key] = 0 if _is_input(graph, key) else max(least, stated if type(stated) is int else 0)
     except nx.NetworkXUnfeasible:
         cycle = listing(edge[0] for edge in nx.find_cycle(graph))
-        raise NetspecError(
-            f"this graph has a cycle, through {cycle}", help="remove one of its edges"
-        ) from None
+        raise NetspecError(f"this graph has a cycle, through {cycle}", help="remove one of its edges") from None
     return depths
 
 
@@ -204,9 +197,7 @@ def _node(graph: nx.DiGraph, key: Hashable) -> _Node:
     if activation is None and word:
         raise NetspecError(f"node {key} has the unknown activation {word}", help=nearest(word, _SYNONYMS))
     if activation is None:
-        advice = (
-            f"give it an activation ({listing(_SYNONYMS)}) or a usual kind ({listing(_USUAL_ACTIVATION)})"
-        )
+        advice = f"give it an activation ({listing(_SYNONYMS)}) or a usual kind ({listing(_USUAL_ACTIVATION)})"
         raise NetspecError(f"node {key} is of the unknown kind {kind}, and has no activation", help=advice)
     strict = _word(attributes.get("strict"))
     require(strict in ("", "false", "0", "true", "1"), f"strict must be true or false, at node {key}")
@@ -218,17 +209,13 @@ def _node(graph: nx.DiGraph, key: Hashable) -> _Node:
         edges = found.values() if parallel else (found,)
         weights = [_number(_attributes(graph, "edge", edge), "weight", 1.0, key, source) for edge in edges]
         if len(weights) > 1:
-            weights = [
-                _number({"weight": written(sum(map(_exact, weights), Fraction()))}, "weight", 0, key, source)
-            ]
+            weights = [_number({"weight": written(sum(map(_exact, weights), Fraction()))}, "weight", 0, key, source)]
         if weights[0]:
             node.weights[source] = weights[0]
     return node
 
 
-def _number(
-    attributes: Attributes, name: str, default: float, key: Hashable, source: Hashable = None
-) -> Number:
+def _number(attributes: Attributes, name: str, default: float, key: Hashable, source: Hashable = None) -> Number:
     """A weight or a bias, in full where `exact` still rounds to it, or it is itself a longer decimal."""
     value = attributes.get(name, default)
     try:
@@ -240,7 +227,7 @@ def _number(
         raise NetspecError(f"the {name} of {where} is not a finite number")
     if type(value) is float and "exact" not in attributes:
         return number
-    if isinstance(value, Fraction) and 10**MOST_PLACES % value.denominator == 0:
+    if isinstance(value, Fraction) and 10**limits.PLACES % value.denominator == 0:
         value = written(value)
     for text in (attributes.get("exact"), plain(value)):
         try:
@@ -249,8 +236,8 @@ def _number(
                 continue
         except (ArithmeticError, ValueError):
             continue
-        fits = int(full.as_tuple().exponent) >= -MOST_PLACES
-        require(fits, f"a {name} of node {key} has over {MOST_PLACES:,} decimal places")
+        fits = int(full.as_tuple().exponent) >= -limits.PLACES
+        require(fits, f"a {name} of node {key} has over {limits.PLACES:,} decimal places")
         return number if full == Decimal(repr(number)) else Fraction(full)
     return number
 
@@ -283,9 +270,7 @@ def _inputs(nodes: list[_Node]) -> Iterator[Attributes]:
         yield {"name": name, "type": node.attributes.get("type", "real"), **lists}
 
 
-def _layers(
-    groups: list[list[_Node]], nodes: dict[Hashable, _Node], inputs: int, shapes: Any
-) -> tuple[Layer, ...]:
+def _layers(groups: list[list[_Node]], nodes: dict[Hashable, _Node], inputs: int, shapes: Any) -> tuple[Layer, ...]:
     # Edges alone do not tell how far back a layer's columns of zeros went.
     known = shapes and len(shapes) == len(groups)
     layers: list[Layer] = []
@@ -336,15 +321,11 @@ def _marked(units: list[_Node]) -> list[tuple[_Node, int | None]]:
                 for key in ("tap", "vote")
             )
             for n in range(max(len(places), len(votes))):
-                found.append(
-                    (places[n] if n < len(places) else math.inf, node, votes[n] if n < len(votes) else None)
-                )
+                found.append((places[n] if n < len(places) else math.inf, node, votes[n] if n < len(votes) else None))
     return [(node, vote) for _, node, vote in sorted(found, key=lambda item: item[0])]
 
 
-def _answer(
-    graph: nx.DiGraph, units: list[_Node], stated: Attributes
-) -> tuple[list[_Node], list[int], Attributes]:
+def _answer(graph: nx.DiGraph, units: list[_Node], stated: Attributes) -> tuple[list[_Node], list[int], Attributes]:
     """The output units, their votes, and the rule with its classes or outputs."""
     classes, outputs = _listed(stated.get("classes")) or [], _listed(stated.get("outputs")) or []
     outputs = [item if isinstance(item, dict) else {"name": str(item)} for item in outputs]
@@ -358,9 +339,7 @@ def _answer(
 
     fires = all(node.activation in RESTING for node in taps)
     usual = ("only" if fires else "largest") if len(taps) > 1 else "binary" if fires else "values"
-    rule = _word(stated.get("rule")) or (
-        "values" if outputs else "largest" if classes and not fires else usual
-    )
+    rule = _word(stated.get("rule")) or ("values" if outputs else "largest" if classes and not fires else usual)
     require(rule == "values" or not outputs, f"the rule {rule} picks a class, so there can be no outputs")
     if rule == "values":
         classes = []

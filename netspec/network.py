@@ -35,7 +35,7 @@ RULES: dict[Rule, str] = {
 }
 
 _MOST_DENSE = 1 << 16
-_PREFIXES = {"hyperplane": "H", "and": "A", "or": "O", "perceptron": "P", "linear": "L"}
+PREFIXES = {"hyperplane": "H", "and": "A", "or": "O", "perceptron": "P", "linear": "L"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +183,7 @@ class Circuit:
         names = dict.fromkeys(item.name for item in self.inputs)
         counts: dict[str, int] = {}
         for layer in self.layers:
-            prefix = _PREFIXES.get(layer.kind, layer.kind[:1].upper())
+            prefix = PREFIXES.get(layer.kind, layer.kind[:1].upper())
             for unit in range(len(layer)):
                 counts[prefix] = counts.get(prefix, 0) + 1
                 name = layer.names[unit] if layer.names else f"{prefix}{counts[prefix]}"

@@ -19,7 +19,7 @@ from netspec.errors import NetspecError, Place
 from netspec.files import AnyPath, open_input, replacing
 from netspec.network import Circuit, Digits, Layer, check_size
 from netspec.report import Report
-from netspec.validation import MOST_PLACES, validate
+from netspec.validation import validate
 
 VERSION = 1
 
@@ -175,14 +175,12 @@ def _layer(archive: zipfile.ZipFile, number: int, fields: dict[str, Any]) -> Lay
 
         starts = read("indptr", _INT, (units + 1,))
         count = (int(starts[-1]),)
-        weights = csr_array(
-            (read("weights", _FLOAT, count), read("indices", _INT, count), starts), (units, columns)
-        )
+        weights = csr_array((read("weights", _FLOAT, count), read("indices", _INT, count), starts), (units, columns))
     else:
         weights = read("weights", _FLOAT, (units, columns))
     if storage == "digits":
         count_of_numbers = units * (columns + 1)
-        text = read("digits", _BYTE, count_of_numbers * (MOST_PLACES + 311)).tobytes()  # floats reach 1e308
+        text = read("digits", _BYTE, count_of_numbers * (limits.PLACES + 311)).tobytes()  # floats reach 1e308
         wholes = np.array([int(word) for word in text.split(maxsplit=count_of_numbers)], object)
         digits = Digits(wholes.reshape(units, columns + 1), read("places", _INT, (units,)))
     return Layer(

@@ -17,9 +17,6 @@ from netspec.exact import powers_of_ten
 from netspec.network import RULES, Activation, Circuit, Layer
 from netspec.spec import Label
 
-# Room for the products of any floats, and yet within the 4,300 digits that Python will print.
-MOST_PLACES = 3000
-
 
 def validate(circuit: Circuit) -> None:
     """Raise unless the circuit keeps the conventions of network.py. Its makers get the shapes right."""
@@ -72,7 +69,7 @@ def _check_layer(layer: Layer, what: str) -> None:
         cells = np.repeat(np.arange(len(layer)), np.diff(starts)) * width + columns
         require((np.diff(cells) > 0).all(), f"the columns of {what} are out of order")
     if digits := layer.digits:
-        require(((digits.places >= 0) & (digits.places <= MOST_PLACES)).all(), f"{what} has too many places")
+        require(((digits.places >= 0) & (digits.places <= limits.PLACES)).all(), f"{what} has too many places")
         try:
             floats = (digits.wholes / powers_of_ten(digits.places)[:, None]).astype(np.float64)
         except OverflowError:
@@ -88,9 +85,7 @@ def _check_rule(circuit: Circuit) -> None:
     if rule == "values":
         require(not classes, "a network with the rule values has outputs, and no classes")
         in_order = np.array_equal(circuit.votes, np.arange(len(circuit.targets)))
-        require(
-            in_order, f"{counted(len(circuit.targets), 'output')} cannot come from {counted(taps, 'unit')}"
-        )
+        require(in_order, f"{counted(len(circuit.targets), 'output')} cannot come from {counted(taps, 'unit')}")
         _distinct([item.name for item in circuit.targets], "outputs")
     else:
         require(not circuit.targets, f"the rule {rule} picks a class, so there can be no outputs")
@@ -107,9 +102,7 @@ def _check_rule(circuit: Circuit) -> None:
 def _check_taps(circuit: Circuit) -> None:
     taps, starts = circuit.taps, circuit.starts
     require(((taps >= starts[0]) & (taps < starts[-1])).all(), "an output unit is not in the network")
-    fires = np.array([layer.threshold for layer in circuit.layers])[
-        np.searchsorted(starts, taps, "right") - 1
-    ]
+    fires = np.array([layer.threshold for layer in circuit.layers])[np.searchsorted(starts, taps, "right") - 1]
     if circuit.rule == "values":
         must, reader = np.array([item.type == "bit" for item in circuit.targets]), "a bit output"
     else:

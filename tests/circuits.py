@@ -32,9 +32,7 @@ def long_digits():
     wholes = [[10**30, 0, 0], [10**30 + 1, 0, 0], [0, 1, 0], [-(10**25) - 7, -3, 0]]
     digits = Digits(np.array(wholes, object), np.array([30, 30, 400, 2]))
     layers = (Layer.exactly("linear", "identity", digits),)
-    return Circuit(
-        default_inputs(2), layers, "largest", (7, -1, 3), votes=np.array([0, 1, 2, 0]), label_dtype="int32"
-    )
+    return Circuit(default_inputs(2), layers, "largest", (7, -1, 3), votes=np.array([0, 1, 2, 0]), label_dtype="int32")
 
 
 def adder():
@@ -138,11 +136,7 @@ def answer(circuit, point):
             weights, bias = each.exact(unit)
             net = sum(weight * before[column] for column, weight in weights.items()) + bias
             signals.append(activate(each.activation, net, each.strict[unit]))
-    labels = (
-        circuit.classes
-        if circuit.rule in ("binary", "values")
-        else [circuit.classes[v] for v in circuit.votes]
-    )
+    labels = circuit.classes if circuit.rule in ("binary", "values") else [circuit.classes[v] for v in circuit.votes]
     return decide(circuit.rule, [signals[tap] for tap in circuit.taps], list(map(str, labels)))
 
 

@@ -31,9 +31,7 @@ def assert_by_hand(circuit, inputs, units, rule, taps, labels):
     for point in circuits.points(circuit):
         values = dict(zip(inputs, point, strict=True))
         for name, activation, strict, weights, bias in units:
-            net = sum(Fraction(weight) * values[source] for source, weight in weights.items()) + Fraction(
-                bias
-            )
+            net = sum(Fraction(weight) * values[source] for source, weight in weights.items()) + Fraction(bias)
             values[name] = circuits.activate(activation, net, strict)
         assert circuits.decide(rule, [values[tap] for tap in taps], labels) == circuits.answer(circuit, point)
 
@@ -68,9 +66,7 @@ def test_json_by_hand(make, tmp_path):
     ]
     votes = {"binary": [0, 1], "values": []}.get(table["rule"], table["votes"])
     labels = [str(table["classes"][vote]) for vote in votes]
-    assert_by_hand(
-        make(), [item["name"] for item in table["inputs"]], units, table["rule"], table["taps"], labels
-    )
+    assert_by_hand(make(), [item["name"] for item in table["inputs"]], units, table["rule"], table["taps"], labels)
 
 
 @pytest.mark.parametrize("make", [m for m in circuits.EVERY if m().rule not in ("values", "binary")])
@@ -80,9 +76,7 @@ def test_rendered_markdown_by_hand(make, tmp_path):
     assert "<b>" not in "".join(parts)
 
     def rows(part):
-        head, *body = (
-            map(unescape, re.findall(r"<t[hd]\b.*?>(.*)</t", row)) for row in part.split("<tr>")[1:]
-        )
+        head, *body = (map(unescape, re.findall(r"<t[hd]\b.*?>(.*)</t", row)) for row in part.split("<tr>")[1:])
         head = list(head)
         return [dict(zip(head, cells, strict=True)) for cells in body]
 
@@ -92,9 +86,7 @@ def test_rendered_markdown_by_hand(make, tmp_path):
         for row in rows(part):
             terms = row["weights"].strip("()").split(", ") if row["weights"] else []
             named = not row["weights"].startswith("(")
-            weights = (
-                dict(term.split(": ") for term in terms) if named else dict(zip(before, terms, strict=True))
-            )
+            weights = dict(term.split(": ") for term in terms) if named else dict(zip(before, terms, strict=True))
             activation = re.search(r"Activation: (\w+)", part)[1]
             units.append((row["unit"], activation, row.get("strict") == "yes", weights, row["bias"]))
             outputs += [row] if row.get("class") else []
@@ -107,9 +99,7 @@ def test_rendered_markdown_by_hand(make, tmp_path):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles_and_keeps_names(tmp_path):
     alphabet = "".join(map(chr, range(0x180))) + "αΩ≤猫"
-    exotic = replace(
-        circuits.binary(), classes=(" ".join(re.findall(".{1,20}", alphabet, re.DOTALL)), "a--b")
-    )
+    exotic = replace(circuits.binary(), classes=(" ".join(re.findall(".{1,20}", alphabet, re.DOTALL)), "a--b"))
     documents = [exported(c, tmp_path / "t.tex") for c in (*(make() for make in circuits.EVERY), exotic)]
     preamble = documents[0].partition(r"\begin{document}")[0]
     bodies = "\n".join(re.search(r"\\begin{document}(.*)\\end{document}", d, re.DOTALL)[1] for d in documents)
@@ -218,9 +208,7 @@ def test_names_stay_text_on_a_terminal():
 def test_shortened_numbers_keep_their_size():
     for digits in ("0." + "3" * 40, "-" + "7" * 40, "1" * 15 + "." + "2" * 30, "1." + "5" * 30 + "e-90"):
         short = shortened(digits)
-        assert len(short) < 24 and float(short.replace("...", "")) == pytest.approx(
-            float(digits), rel=1e-8, abs=0
-        )
+        assert len(short) < 24 and float(short.replace("...", "")) == pytest.approx(float(digits), rel=1e-8, abs=0)
     assert "cut short" in text_table(circuits.long_digits())
 
 

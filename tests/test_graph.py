@@ -112,9 +112,7 @@ def test_any_acyclic_graph_computes_what_a_walk_over_it_does(seed):
         for key in ids[3:]:
             data = graph.nodes[key]
             net = sum(Fraction(str(w)) * values[s] for s, _, w in graph.in_edges(key, data="weight"))
-            values[key] = circuits.activate(
-                data["activation"], net + Fraction(str(data["bias"])), data["strict"]
-            )
+            values[key] = circuits.activate(data["activation"], net + Fraction(str(data["bias"])), data["strict"])
         assert circuits.answer(circuit, point) == [values[key] for key in sinks]
     circuits.assert_same(from_graph(through_graphml(to_graph(circuit))), circuit)
 
@@ -148,9 +146,7 @@ def test_numbers_of_every_type_and_parallel_edges():
     graph = nx.MultiDiGraph()
     graph.add_nodes_from([1, "1", "c", "d"])
     graph.add_node("u", activation=" Heaviside", bias=Decimal("0.10000000000000000000001"))
-    graph.add_weighted_edges_from(
-        [(1, "u", 0.1), (1, "u", "0.2"), ("1", "u", 10**20 + 1), ("c", "u", np.float32(2))]
-    )
+    graph.add_weighted_edges_from([(1, "u", 0.1), (1, "u", "0.2"), ("1", "u", 10**20 + 1), ("c", "u", np.float32(2))])
     graph.add_edge("d", "u")
     (layer,) = from_graph(graph).layers
     assert layer.written(0) == ({0: "0.3", 1: str(10**20 + 1), 2: "2", 3: "1"}, "0.10000000000000000000001")

@@ -123,9 +123,7 @@ def test_data_is_relative_to_the_spec(tmp_path: Path) -> None:
     assert listed(spec.expects) == [([2], 1)]
     assert spec.files == (str(path), str(tmp_path / "d.csv"))
     assert read_source(tmp_path / "d.csv", label="kind", ignore=["year"]).rows == spec.rows
-    (tmp_path / "s.yml").write_text(
-        "data: {file: d.csv, label: kind, ignore: [2]}\nmethod: m\nexpect: [[2], b]"
-    )
+    (tmp_path / "s.yml").write_text("data: {file: d.csv, label: kind, ignore: [2]}\nmethod: m\nexpect: [[2], b]")
     assert read_source(tmp_path / "s.yml") == spec
 
     path.write_text('outputs size data "d.csv" ignore kind')
@@ -154,9 +152,7 @@ def test_parser_cache_is_optional_and_repairs_itself(tmp_path: Path) -> None:
 
     def run(*homes: Path) -> None:
         started = [
-            subprocess.Popen(
-                [sys.executable, "-c", code], cwd=ROOT, env={**os.environ, "XDG_CACHE_HOME": str(home)}
-            )
+            subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, env={**os.environ, "XDG_CACHE_HOME": str(home)})
             for home in homes
         ]
         assert not any(process.wait() for process in started)

@@ -23,9 +23,7 @@ def holds(condition: Condition, point: Sequence[Fraction | int]) -> bool:
         return total > 0 if condition.strict else total >= 0
     assert isinstance(condition, Logic)
     terms = [holds(term, point) for term in condition.terms]
-    return {"and": all(terms), "or": any(terms), "xor": sum(terms) % 2 == 1, "not": not any(terms)}[
-        condition.operator
-    ]
+    return {"and": all(terms), "or": any(terms), "xor": sum(terms) % 2 == 1, "not": not any(terms)}[condition.operator]
 
 
 def condition(text: str, inputs: str = "x, y: real, a, b: bit") -> Condition:
@@ -40,9 +38,7 @@ def formula(rng: random.Random, depth: int) -> str:
     if depth:
         left, right = formula(rng, depth - 1), formula(rng, depth - 1)
         return rng.choice([f"{left} and {right}", f"{left} or {right}", f"not {left}", f"not ({left})"])
-    links = [
-        f" {rng.choice(['<', '<=', '>', '>=', '==', '!='])} {linear()}" for _ in range(rng.randint(1, 2))
-    ]
+    links = [f" {rng.choice(['<', '<=', '>', '>=', '==', '!='])} {linear()}" for _ in range(rng.randint(1, 2))]
     return rng.choice(["a", "b", "true", "false", *[linear() + "".join(links)] * 8])
 
 
@@ -113,6 +109,4 @@ def test_length_and_allowed_depth_need_no_recursion() -> None:
         {0: Fraction(200)},
         Fraction(-1),
     )
-    assert isinstance(
-        condition("a or b xor a and not (" * limits.NESTING + "a" + ")" * limits.NESTING), Logic
-    )
+    assert isinstance(condition("a or b xor a and not (" * limits.NESTING + "a" + ")" * limits.NESTING), Logic)

@@ -15,9 +15,7 @@ from netspec.errors import NetspecError
 from netspec.report import Report
 from netspec.storage import load, save
 
-REPORT = Report(
-    False, "voronoi", 9, 2, (3, 4), (4,), 1, ("why",), ("a notice",), {"form": "layers", "n": [1]}
-)
+REPORT = Report(False, "voronoi", 9, 2, (3, 4), (4,), 1, ("why",), ("a notice",), {"form": "layers", "n": [1]})
 
 
 def parts(circuit, path):
@@ -161,9 +159,7 @@ def test_a_declared_size_is_not_allocated(shape, path):
     repack(path, header, arrays)
     with zipfile.ZipFile(path, "a") as archive:
         claim = io.BytesIO()
-        np.lib.format.write_array_header_1_0(
-            claim, {"descr": "<f8", "fortran_order": False, "shape": tuple(shape)}
-        )
+        np.lib.format.write_array_header_1_0(claim, {"descr": "<f8", "fortran_order": False, "shape": tuple(shape)})
         archive.writestr("weights1.npy", claim.getvalue())
     tracemalloc.start()
     try:
@@ -193,23 +189,19 @@ def mutate(value, chance):
         value = value.copy()
         value[key] = mutate(value[key], chance)
         return value
-    return chance.choice(
-        [None, -1, 0, 1, 3, 10**30, 1.5, True, "", "sparse", "step", "values", [], [1, 2], {}]
-    )
+    return chance.choice([None, -1, 0, 1, 3, 10**30, 1.5, True, "", "sparse", "step", "values", [], [1, 2], {}])
 
 
-@pytest.mark.parametrize(
-    "make", [circuits.rules, circuits.adder, circuits.long_digits, lambda: circuits.wide(6)]
-)
+@pytest.mark.parametrize("make", [circuits.rules, circuits.adder, circuits.long_digits, lambda: circuits.wide(6)])
 def test_whatever_loads_from_a_mutated_file_runs(make, path):
     header, arrays = parts(make(), path)
     chance, loaded = random.Random(1), 0
     for _ in range(150):
         name = chance.choice(list(arrays))
         array = arrays[name].copy()
-        array.flat[chance.randrange(array.size)] = np.array(
-            chance.choice([-1, 0, 1, 2, 5, 49, 2**40])
-        ).astype(array.dtype)
+        array.flat[chance.randrange(array.size)] = np.array(chance.choice([-1, 0, 1, 2, 5, 49, 2**40])).astype(
+            array.dtype
+        )
         repack(path, *chance.choice([(mutate(header, chance), arrays), (header, arrays | {name: array})]))
         try:
             circuit, _ = load(path)

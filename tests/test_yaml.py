@@ -15,12 +15,10 @@ SAME = [
     (
         "inputs: [a, b: bit, 'n: int in 0..9', s in 0..1, top speed]\n"
         "table: [[[0, 1, 2, 0.5, 7], A], '(1, 1, 2, 0, 0) -> B']",
-        'inputs a, b: bit, n: int in 0..9, s in 0..1, "top speed" '
-        "table {(0, 1, 2, 0.5, 7) -> A (1, 1, 2, 0, 0) -> B}",
+        'inputs a, b: bit, n: int in 0..9, s in 0..1, "top speed" table {(0, 1, 2, 0.5, 7) -> A (1, 1, 2, 0, 0) -> B}',
     ),
     (
-        "inputs:\n  - p: bit[2, 2]\nclasses:\n  A: ['#. .#']\n  B:\n    - |\n      ##\n      ..\n"
-        "expect: ['.. ..', B]",
+        "inputs:\n  - p: bit[2, 2]\nclasses:\n  A: ['#. .#']\n  B:\n    - |\n      ##\n      ..\nexpect: ['.. ..', B]",
         'inputs p: bit[2, 2] A = {"#. .#"} B = {"## .."} expect ".. .." -> B',
     ),
     (

@@ -18,11 +18,7 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
 
 def _lines(circuit: Circuit) -> Iterator[str]:
     ids = {name: f"n{signal}" for signal, name in enumerate(circuit.signal_names)}
-    order = (
-        {}
-        if in_table_order(circuit)
-        else {tap: n for n, tap in reversed([*enumerate(circuit.taps.tolist(), 1)])}
-    )
+    order = {} if in_table_order(circuit) else {tap: n for n, tap in reversed([*enumerate(circuit.taps.tolist(), 1)])}
     yield "digraph network {"
     yield f"  graph [rankdir=LR, ranksep=1, fontsize=10, label={dot(*notes(circuit))}]"
     for item in circuit.inputs:

@@ -47,17 +47,13 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
 def _number(digits: str) -> str:
     mantissa, _, exponent = digits.partition("e")
     if len(mantissa) > 2 * _DIGIT_RUN:
-        mantissa = r"\allowbreak".join(
-            mantissa[n : n + _DIGIT_RUN] for n in range(0, len(mantissa), _DIGIT_RUN)
-        )
+        mantissa = r"\allowbreak".join(mantissa[n : n + _DIGIT_RUN] for n in range(0, len(mantissa), _DIGIT_RUN))
     return rf"${mantissa}\times10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
 
 
 def _table(section: Section) -> Iterator[str]:
     headings, sample = section.headings, list(islice(section.rows, _SHORT_ROWS + 1))
-    widths = [
-        max(len(" ".join(cell).replace("$", "")) for cell in column) for column in zip(*sample, strict=True)
-    ]
+    widths = [max(len(" ".join(cell).replace("$", "")) for cell in column) for column in zip(*sample, strict=True)]
     if len(sample) <= _SHORT_ROWS and sum(widths) <= _LINE_LETTERS:
         kind, after_head, end = "tabular", "", r"\hline"
         columns = ["r" if heading == "bias" else "l" for heading in headings]

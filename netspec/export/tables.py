@@ -85,9 +85,7 @@ def in_table_order(circuit: Circuit) -> bool:
 def rule_note(circuit: Circuit) -> str:
     text = f"Rule: {RULES[circuit.rule]}."
     return (
-        f"{text} The classes are {circuit.classes[0]} and {circuit.classes[1]}."
-        if circuit.rule == "binary"
-        else text
+        f"{text} The classes are {circuit.classes[0]} and {circuit.classes[1]}." if circuit.rule == "binary" else text
     )
 
 
@@ -116,9 +114,7 @@ class Section(NamedTuple):
 
 def sections(circuit: Circuit, text: Callable[[str], str], number: Callable[[str], str]) -> Iterator[Section]:
     """The inputs and each layer, for Markdown and LaTeX, which bring their ways to write text and numbers."""
-    yield Section(
-        "Inputs", "", ["input", "type"], ([[text(i.name)], [text(declaration(i))]] for i in circuit.inputs)
-    )
+    yield Section("Inputs", "", ["input", "type"], ([[text(i.name)], [text(declaration(i))]] for i in circuit.inputs))
     order: dict[str, int] = {}
     if not in_table_order(circuit):
         for place, tap in enumerate(circuit.taps.tolist(), 1):
@@ -147,14 +143,10 @@ def sections(circuit: Circuit, text: Callable[[str], str], number: Callable[[str
         headings = ["unit", "weights", "bias", *["strict"] * bool(layer.strict.any())]
         lead = f"Activation: {layer.activation}. "
         if tuples:
-            lead += (
-                f"The weights are on {f'the units of layer {index}' if index else 'the inputs'}, in order."
-            )
+            lead += f"The weights are on {f'the units of layer {index}' if index else 'the inputs'}, in order."
         else:
             lead += "Each weight follows the name of its signal; all others are 0."
         if index + 1 in tapped:
             headings += [answer_heading(circuit), *["order"] * bool(order)]
             lead += " The rule takes the output units in the order given." * bool(order)
-        yield Section(
-            text(f"Layer {index + 1}: {layer.kind}"), text(lead), headings, rows(index, tuples, headings)
-        )
+        yield Section(text(f"Layer {index + 1}: {layer.kind}"), text(lead), headings, rows(index, tuples, headings))

@@ -21,7 +21,7 @@ from netspec.export.tables import (
     rule_note,
     shortened,
 )
-from netspec.network import _PREFIXES, Circuit, Layer
+from netspec.network import PREFIXES, Circuit, Layer
 
 _MOST_LAYERS = 12
 _MOST_LETTERS = 40
@@ -31,10 +31,7 @@ def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) ->
     """So many units of each layer, with so many weights each, and then how to read them."""
     name, last = _namer(circuit), len(circuit.layers) - 1
     indices = [*range(min(last, _MOST_LAYERS - 1)), last]
-    shown = {
-        i: range(circuit.starts[i], min(circuit.starts[i] + most_units, circuit.starts[i + 1]))
-        for i in indices
-    }
+    shown = {i: range(circuit.starts[i], min(circuit.starts[i] + most_units, circuit.starts[i + 1])) for i in indices}
     meanings = _meanings(circuit, [signal for signals in shown.values() for signal in signals])
     rows = [["layer", "unit", "weights", "bias", answer_heading(circuit)]]
     cut = strict = any_tuples = False
@@ -49,9 +46,7 @@ def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) ->
             full = [_digits(layer, unit, int(column)) for column in (*columns[:most_weights], -1)]
             *weights, bias = numbers = [shortened(number) for number in full]
             if not tuples:
-                weights = [
-                    f"{_clipped(name(first + c))}: {w}" for c, w in zip(columns, weights, strict=False)
-                ]
+                weights = [f"{_clipped(name(first + c))}: {w}" for c, w in zip(columns, weights, strict=False)]
             if len(columns) > most_weights:
                 weights.append(f"... {len(columns) - most_weights:,} more")
             cut |= numbers != full or len(columns) > most_weights
@@ -65,9 +60,7 @@ def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) ->
     notes = _notes(circuit, [circuit.layers[index] for index in indices], any_tuples, strict)
     if not in_table_order(circuit):
         order = ", ".join(name(tap) for tap in circuit.taps[:most_units].tolist())
-        notes.append(
-            f"The output units are in the order {order}{', ...' * (len(circuit.taps) > most_units)}."
-        )
+        notes.append(f"The output units are in the order {order}{', ...' * (len(circuit.taps) > most_units)}.")
     if cut or any(len(row) == 1 for row in rows):
         notes.append("This table is cut short at each '...'; netspec export writes it in full.")
     return "\n".join([*_aligned(rows), "", *map(printable, notes)])
@@ -81,9 +74,7 @@ def _notes(circuit: Circuit, layers: list[Layer], tuples: bool, strict: bool) ->
         kinds = dict.fromkeys(layer.kind for layer in layers if layer.activation == activation)
         notes.append(f"With s = w.x + b, a unit ({listing(kinds)}) puts out {ACTIVATIONS[activation]}.")
     if len({(layer.kind, layer.activation) for layer in layers}) > len({layer.kind for layer in layers}):
-        notes.append(
-            f"The layers' activations are, in order: {listing((la.activation for la in layers), 99)}."
-        )
+        notes.append(f"The layers' activations are, in order: {listing((la.activation for la in layers), 99)}.")
     return [*notes, *[STRICT] * strict, rule_note(circuit)]
 
 
@@ -96,8 +87,8 @@ def _digits(layer: Layer, unit: int, column: int) -> str:
 
 def _namer(circuit: Circuit) -> Callable[[int], str]:
     """Circuit.signal_names, one at a time, wherever no two names can clash."""
-    numbered = re.compile(f"[{''.join(_PREFIXES.values())}][0-9]+")
-    usual = all(layer.kind in _PREFIXES and not layer.names for layer in circuit.layers)
+    numbered = re.compile(f"[{''.join(PREFIXES.values())}][0-9]+")
+    usual = all(layer.kind in PREFIXES and not layer.names for layer in circuit.layers)
     if not usual or any(numbered.fullmatch(item.name) for item in circuit.inputs):
         return circuit.signal_names.__getitem__
 
@@ -106,7 +97,7 @@ def _namer(circuit: Circuit) -> Callable[[int], str]:
             return circuit.inputs[signal].name
         kind = circuit.layers[index].kind
         earlier = sum(len(layer) for layer in circuit.layers[:index] if layer.kind == kind)
-        return f"{_PREFIXES[kind]}{earlier + signal - circuit.starts[index] + 1}"
+        return f"{PREFIXES[kind]}{earlier + signal - circuit.starts[index] + 1}"
 
     return name
 
@@ -117,9 +108,7 @@ def _meanings(circuit: Circuit, signals: list[int]) -> dict[int, str]:
         return {}
     targets = tuple(circuit.targets[n] for n in kept) if circuit.targets else ()
     taps, votes = circuit.taps[kept], circuit.votes[kept]
-    return Circuit(
-        circuit.inputs, circuit.layers, circuit.rule, circuit.classes, targets, taps, votes
-    ).meanings
+    return Circuit(circuit.inputs, circuit.layers, circuit.rule, circuit.classes, targets, taps, votes).meanings
 
 
 def _clipped(text: str) -> str:

@@ -59,11 +59,7 @@ def input_matrix(X: Any, inputs: Sequence[Input]) -> NDArray[Any]:
         X = X.to_frame().T.infer_objects()  # one row, which may name its cells
     data = X if _is_pandas(X, "DataFrame") else _array(X, "X")
     if data.ndim < 2:
-        data = (
-            data.reshape(-1, 1)
-            if len(names) == 1
-            else data.reshape(min(1, data.size), data.size or len(inputs))
-        )
+        data = data.reshape(-1, 1) if len(names) == 1 else data.reshape(min(1, data.size), data.size or len(inputs))
     if isinstance(data, np.ndarray):
         if data.ndim > 2 and math.prod(data.shape[1:]) == len(inputs):  # bitmaps
             data = data.reshape(len(data), len(inputs))
@@ -102,9 +98,7 @@ def _array(values: Any, name: str) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         values = values.tolist()  # with None where it is masked
     if _is_pandas(values, "Series", "DataFrame", "Index", "Categorical") and np.any(values.isna()):
-        values = (
-            values.astype(object).to_numpy(na_value=None) if hasattr(values, "index") else values.tolist()
-        )
+        values = values.astype(object).to_numpy(na_value=None) if hasattr(values, "index") else values.tolist()
     try:
         array = np.asarray(values)
         if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
@@ -157,9 +151,7 @@ def _values(y: Any, rows: int, outputs: Sequence[Output] = ()) -> Targets:
     """Targets for outputs: the given ones, or else one for each column."""
     data = y.to_frame() if _is_pandas(y, "Series") else y if _is_pandas(y, "DataFrame") else _array(y, "y")
     if data.ndim not in (1, 2) or not data.size:
-        raise NetspecError(
-            f"y has shape {data.shape}", help="give a value, or a row of values, for each row of X"
-        )
+        raise NetspecError(f"y has shape {data.shape}", help="give a value, or a row of values, for each row of X")
     _check_length(len(data), rows)
     table = _table(data if data.ndim == 2 else data[:, None])
     width = len(table.header)
@@ -201,11 +193,7 @@ def _labels(y: Any, rows: int) -> tuple[Targets, str]:
 def _distinct(labels: NDArray[Any]) -> tuple[Ints, list[Any]]:
     """Each label's position among the distinct ones, without sorting them all."""
     kind = labels.dtype.kind
-    if (
-        kind in "biu"
-        and (high := int(labels.max())) - (low := int(labels.min())) < 1 << 16
-        and high < 1 << 62
-    ):
+    if kind in "biu" and (high := int(labels.max())) - (low := int(labels.min())) < 1 << 16 and high < 1 << 62:
         codes = np.subtract(labels, low, dtype=np.int64, casting="unsafe")
         used = np.bincount(codes) > 0
         values = (np.flatnonzero(used) + low).astype(labels.dtype).tolist()

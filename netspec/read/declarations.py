@@ -70,9 +70,7 @@ def declared_outputs(
     return outputs
 
 
-def _expanded(
-    document: Document, items: list[Declaration]
-) -> Iterator[tuple[Declaration, tuple[int, ...], list[str]]]:
+def _expanded(document: Document, items: list[Declaration]) -> Iterator[tuple[Declaration, tuple[int, ...], list[str]]]:
     """Each declaration with its shape, and the names that it makes."""
     seen: dict[str, Span] = {}
     count = 0.0

@@ -89,15 +89,9 @@ def _pixels(document: Document, bitmap: Word, picture: Picture | None) -> tuple[
     if stray := re.search(r"[^#.\s]", bitmap.text):
         message = f"a bitmap cannot hold '{stray[0]}'"
     elif len(widths) != 1:
-        message = (
-            f"the rows of this bitmap differ in length: {listing(widths)}"
-            if lines
-            else "this bitmap is empty"
-        )
+        message = f"the rows of this bitmap differ in length: {listing(widths)}" if lines else "this bitmap is empty"
     elif picture and picture != (len(lines), widths[0]):
-        message = (
-            f"this bitmap is {len(lines)} by {widths[0]}, but the inputs are {picture[0]} by {picture[1]}"
-        )
+        message = f"this bitmap is {len(lines)} by {widths[0]}, but the inputs are {picture[0]} by {picture[1]}"
         advice = f"draw {counted(picture[0], 'row')} of {counted(picture[1], 'pixel')}"
     else:
         return tuple(1.0 if pixel == "#" else 0.0 for pixel in "".join(lines))
@@ -169,14 +163,10 @@ def _check_agreement(document: Document, rows: list[Row], x: Floats, y: NDArray[
     _, firsts, groups = np.unique(x.view(f"V{x[0].nbytes}").ravel(), return_index=True, return_inverse=True)
     first = firsts[groups]
     columns = y.reshape(len(y), -1)
-    for row in np.flatnonzero(
-        ((columns != columns[first]) & (columns >= 0) & (columns[first] >= 0)).any(axis=1)
-    ):
+    for row in np.flatnonzero(((columns != columns[first]) & (columns >= 0) & (columns[first] >= 0)).any(axis=1)):
         if spec.outputs:
             message = "this point is listed twice, with different targets"
         else:
-            message = (
-                f"this point is in two classes, {spec.classes[y[first[row]]]} and {spec.classes[y[row]]}"
-            )
+            message = f"this point is in two classes, {spec.classes[y[first[row]]]} and {spec.classes[y[row]]}"
         advice = "remove or correct one of the two"
         document.report(message, rows[row].point.span, advice, rows[first[row]].point.span)

@@ -98,9 +98,7 @@ class Scope:
             return _negated(terms[0]) if operator == "not" else Logic(_CONNECTIVES[operator], terms)
 
         if "^" in node.operators or "**" in node.operators:
-            self.document.report(
-                "a power is not linear", node.span, f"{_LINEAR}; for exclusive or, write xor"
-            )
+            self.document.report("a power is not linear", node.span, f"{_LINEAR}; for exclusive or, write xor")
             return None
         numbers = [value for value in values if isinstance(value, dict)]
         for value, part in zip(values, node.parts, strict=True):
@@ -111,9 +109,7 @@ class Scope:
             return None
         if operator in "+-":
             signs = ("+", *node.operators)[-len(numbers) :]
-            return self._sum(
-                [(1 if s == "+" else -1, n) for s, n in zip(signs, numbers, strict=True)], node.span
-            )
+            return self._sum([(1 if s == "+" else -1, n) for s, n in zip(signs, numbers, strict=True)], node.span)
         if operator in "*/":
             return self._product(node, numbers)
         links = []
@@ -175,9 +171,7 @@ class Scope:
             return None
         example = f"write {name}(x, y) {{(0, 0), (4, 0), (0, 4)}}"
         if name == "polygon" and len(axes) != 2:
-            report(
-                f"a polygon lies over 2 inputs, not {len(axes)}", call.name.span, f"{example}, or use hull"
-            )
+            report(f"a polygon lies over 2 inputs, not {len(axes)}", call.name.span, f"{example}, or use hull")
         elif not (call.sets and all(members.points for members in call.sets)):
             report(f"this {name} lacks its points", call.span, example)
         elif name == "hull" and len(call.sets) > 1:

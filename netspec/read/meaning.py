@@ -73,9 +73,7 @@ def _compatible(document: Document, statements: list[Statement]) -> list[Stateme
         if kind := _kind(statement):
             if clash := next((other for other in earlier if not _TASKS[other] & _TASKS[kind]), None):
                 advice = "keep one kind in a spec; to check single points against it, use expect"
-                document.report(
-                    f"{kind} cannot be mixed with {clash}", statement.span, advice, earlier[clash]
-                )
+                document.report(f"{kind} cannot be mixed with {clash}", statement.span, advice, earlier[clash])
                 continue
             earlier.setdefault(kind, statement.span)
         kept.append(statement)
@@ -152,9 +150,7 @@ class _Meaning:
             for problem in error.problems:
                 if not (problem.place and problem.place.line):
                     message = f"{problem.place.file}: {problem.message}" if problem.place else problem.message
-                    advice = (
-                        problem.help or "check the statement; a file name is relative to the spec's folder"
-                    )
+                    advice = problem.help or "check the statement; a file name is relative to the spec's folder"
                     problem = replace(problem, message=message, place=document.place(data.span), help=advice)
                 document.problems.append(problem)
             raise document.error() from None

@@ -98,9 +98,7 @@ class Table:
             return int(number[1]) - 1
         raise self._absent(name)
 
-    def match(
-        self, inputs: Sequence[Input], taken: Collection[int] = (), label: str | None = None
-    ) -> list[int]:
+    def match(self, inputs: Sequence[Input], taken: Collection[int] = (), label: str | None = None) -> list[int]:
         """The column for each input. `taken` columns are not inputs; `label` is one that may be there."""
         names = sources(inputs)
         found = [self.find(name, taken) for name in names] if self.headed else []

@@ -70,9 +70,7 @@ def notations(columns: Sequence[Sequence[str]], doubtful: bool) -> list[Notation
         if mark not in proven and cell.count(mark) == 1 and not ambiguous_mark(cell) and is_number(cell):
             proven.add(mark)
     if len(proven) != 1:
-        return [Notation("" if proven or (doubtful and any(map(ambiguous_mark, marked))) else ".")] * len(
-            columns
-        )
+        return [Notation("" if proven or (doubtful and any(map(ambiguous_mark, marked))) else ".")] * len(columns)
     (decimal,) = proven
     other = "," if decimal == "." else "."
 

@@ -32,9 +32,7 @@ def open_table(path: AnyPath, encoding: str | None = None) -> Iterator[Table]:
     file = os.fspath(path)
     suffix = PurePath(file).suffix.lower()
     if suffix in _UNREAD:
-        raise table_error(
-            file, f"cannot read a table from a {suffix} file", "save it as .csv, .xlsx or .parquet"
-        )
+        raise table_error(file, f"cannot read a table from a {suffix} file", "save it as .csv, .xlsx or .parquet")
     if file == "-":
         yield text_table("<stdin>", io.BufferedReader(_Borrowed(sys.stdin.buffer)), encoding)
         return
@@ -146,9 +144,7 @@ def _parquet_table(file: str, binary: IO[bytes]) -> Table:
         with _undamaged(file, "Parquet"):
             for batch in source.iter_batches(max(1, _PARQUET_CELLS // max(1, len(header)))):
                 columns = {
-                    n: series_cells(
-                        batch[order[n]].to_pandas(integer_object_nulls=n in as_text), n in as_text
-                    )
+                    n: series_cells(batch[order[n]].to_pandas(integer_object_nulls=n in as_text), n in as_text)
                     for n in wanted
                 }
                 yield Block(columns, np.arange(line, line + len(batch)))

@@ -26,7 +26,6 @@ from netspec.read.table_cells import (
 )
 from netspec.spec import Input
 
-MOST_CATEGORIES = 100
 _FEW = 12  # so many values are categories, however short the table, if any of them repeats
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx)|no\.?|nr\.?|row|#)|.*[a-z]I[dD]")
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d,.]*\s?[%$€£¥]?\)?")
@@ -72,7 +71,7 @@ def _column_inputs(table: Table, block: Block, n: int, alone: bool) -> list[Inpu
             rows = sum(counts.values())
             if not cells.categorical and not alone and len(counts) == rows > 1:
                 return left_out("no two rows have the same text, as with names or IDs")
-            if not cells.categorical and len(counts) > min(MOST_CATEGORIES, max(_FEW, rows // 2)):
+            if not cells.categorical and len(counts) > min(limits.CATEGORIES, max(_FEW, rows // 2)):
                 return left_out(f"it has {len(counts):,} different texts, too many for categories")
             table.notices += lookalikes(counts, f"the values of {name}")
             table.notices.append(f"column {name} is text: one bit for each of {listing(in_order(counts), 6)}")
@@ -120,9 +119,7 @@ def lookalikes(values: Iterable[str], what: str) -> list[str]:
         key = Notation().number(value) if is_number(value) else folded
         groups.setdefault(value if key is None else key, []).append(value)
     alike = [" and ".join(sorted(group)) for group in groups.values() if len(group) > 1]
-    return (
-        [f"{what} {listing(alike, 5)} differ only in case or spelling, and are kept apart"] if alike else []
-    )
+    return [f"{what} {listing(alike, 5)} differ only in case or spelling, and are kept apart"] if alike else []
 
 
 def numbers(table: Table, block: Block, n: int) -> Floats:
@@ -139,9 +136,7 @@ def numbers(table: Table, block: Block, n: int) -> Floats:
         decimal, whole = text.replace(mark, ".").rstrip("0").rstrip("."), text.replace(mark, "")
         advice = "save the numbers with decimal points and no thousands separators, and commas between cells"
         raise table.error(f"{text} in {where} may mean {decimal} or {whole}", advice, block.lines[row])
-    advice = (
-        "write a plain number, with no unit; or leave the cell empty; or leave the column out with ignore"
-    )
+    advice = "write a plain number, with no unit; or leave the cell empty; or leave the column out with ignore"
     raise table.error(f'"{text[:60]}" in {where} is not a number', advice, block.lines[row])
 
 

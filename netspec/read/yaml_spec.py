@@ -200,7 +200,6 @@ class _Reader:
         if "file" not in fields:
             raise self.expected("the key file", node, example)
         labels, ignore = (
-            list(map(self.word, _one_or_many(fields[key][1]))) if key in fields else []
-            for key in ("label", "ignore")
+            list(map(self.word, _one_or_many(fields[key][1]))) if key in fields else [] for key in ("label", "ignore")
         )
         return Data(self.word(fields["file"][1]), labels, ignore, node.span)

@@ -1,0 +1,3 @@
+from netspec.cli.main import main
+
+main()

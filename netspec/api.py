@@ -1,0 +1,179 @@
+"""The Python interface: a thin front over the compiler, the runtime and the exporters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netspec import compiler
+from netspec.errors import NetspecError, counted
+from netspec.exact import Floats, Ints
+from netspec.files import AnyPath
+from netspec.methods import check_method
+from netspec.network import Circuit
+from netspec.options import setting
+from netspec.read import source
+from netspec.read.arrays import array_spec, input_matrix
+from netspec.report import Report
+from netspec.runtime.engine import Engine
+from netspec.spec import NO_CLASS, Label, Method, Spec
+
+if TYPE_CHECKING:
+    import networkx
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Circuit):
+    """A finished network. It never changes, and is safe to share between threads and processes."""
+
+    report: Report = field(default_factory=Report)
+    spec: Spec | None = None  # what it was made from; it holds the user's data, so is never saved or pickled
+
+    @classmethod
+    def of(cls, circuit: Circuit, report: Report, spec: Spec | None = None) -> Network:
+        return cls(**{f.name: getattr(circuit, f.name) for f in fields(Circuit)}, report=report, spec=spec)
+
+    def __repr__(self) -> str:
+        layers = ", ".join(f"{len(layer):,} {layer.kind}" for layer in self.layers)
+        answers = counted(len(self.targets), "output") if self.targets else counted(len(self.classes), "class")
+        return f"<Network: {counted(len(self.inputs), 'input')}, {layers}, {answers}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {"spec": None}
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A label for each row, None being "no class"; or the outputs, a column for each if there are several."""
+        x = input_matrix(X, self.inputs)
+        if self.rule == "values":
+            values = self.engine.values(_finite(x))
+            if all(target.type == "bit" for target in self.targets) and not np.isnan(values).any():
+                values = values.astype(np.int64)
+            return values[:, 0] if len(self.targets) == 1 else values
+        positions, complete = self._positions(x)
+        return self._labels[complete].take(positions, mode="wrap")
+
+    def predict_index(self, X: Any) -> Ints:
+        """A position in `classes` for each row, or -1 for "no class"."""
+        if self.rule == "values":
+            raise NetspecError("this network has outputs, not classes", help="use predict")
+        return self._positions(input_matrix(X, self.inputs))[0]
+
+    def outputs(self, X: Any) -> Floats:
+        """The signals of the output units, which are the last layer unless connections skip."""
+        return self.engine.outputs(_finite(input_matrix(X, self.inputs)))
+
+    def _positions(self, x: NDArray[Any]) -> tuple[Ints, bool]:
+        positions = self.engine.classify(x)
+        complete = not len(x) or bool((positions[0] if len(x) == 1 else positions.min()) != NO_CLASS)
+        if not complete:
+            _finite(x)
+        return positions, complete
+
+    @cached_property
+    def _labels(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        return np.array([*self.classes, None], object), np.array(self.classes, self.label_dtype)
+
+    @property
+    def hulls(self) -> dict[Label, Floats]:
+        """The vertices of the convex hull of each class's points, computed when asked for."""
+        from netspec.geometry.hull import hull_vertices
+
+        if self.spec is None or self.spec.rows is None or not self.classes:
+            raise NetspecError("this network holds no class points", help="compile it from its spec")
+        rows = self.spec.rows
+        points = {self.classes[n]: rows.x[rows.y == n] for n in np.flatnonzero(np.bincount(rows.y))}
+        return {label: own[hull_vertices(own)] for label, own in points.items()}
+
+    @property
+    def graph(self) -> networkx.DiGraph:
+        """A new graph each time. After editing it, `from_graph` makes it a network."""
+        from netspec.graph import to_graph
+
+        return to_graph(self)
+
+    def save(self, path: AnyPath) -> None:
+        from netspec import storage
+
+        storage.save(self, self.report, path)
+
+    def export(self, path: AnyPath) -> tuple[str, ...]:
+        """Write the format that the extension names, and return what there is to say about the result."""
+        from netspec.export import formats
+
+        return formats.export(self, path)
+
+
+def _finite(x: NDArray[Any]) -> NDArray[Any]:
+    if not np.isfinite(x).all():
+        row = int(np.isfinite(x).all(axis=1).argmin())
+        message = f"row {row} (counting from 0) has NaN, infinity, a missing value or an unknown category"
+        raise NetspecError(message, help="such a row has no answer: fill it in or leave it out")
+    return x
+
+
+def parse(text: str, syntax: Literal["ns", "yaml"] = "ns") -> Spec:
+    """Read a spec from its text. Data files are found from the current folder."""
+    return source.parse_spec(text, syntax=syntax, check_method=check_method)
+
+
+def with_method(spec: Spec, method: str | None, options: dict[str, Any], origin: str = "method") -> Spec:
+    if method is None and not options:
+        return spec
+    given = compiler.chosen_method(spec) if method is None else source.parse_method(method, origin)
+    settings = {name: setting(value) for name, value in options.items() if value is not None}
+    return replace(spec, method=Method(given.name, {**given.options, **settings}, given.place, given.places))
+
+
+def compile(
+    spec: Spec | AnyPath,
+    method: str | None = None,
+    *,
+    label: str | int | None = None,
+    ignore: tuple[str | int, ...] = (),
+    encoding: str | None = None,
+    **options: Any,
+) -> Network:
+    """Build and verify the network for a Spec, a spec file or a data file.
+
+    `method` is in the language's syntax, and replaces the spec's own. Keywords are further options for it.
+    """
+    if not isinstance(spec, Spec):
+        spec = source.read_source(
+            spec,
+            label=None if label is None else str(label),
+            ignore=(ignore,) if isinstance(ignore, str) else tuple(map(str, ignore)),
+            encoding=encoding,
+            check_method=check_method,
+        )
+    spec = with_method(spec, method, options)
+    built = compiler.build(spec)
+    engine = Engine(built.circuit)
+    network = Network.of(built.circuit, compiler.verify(spec, built, engine, compiler.chosen_method(spec).name), spec)
+    vars(network)["engine"] = engine  # verifying has warmed it
+    return network
+
+
+def fit(X: Any, y: Any, method: str | None = None, **options: Any) -> Network:
+    """Compile arrays or DataFrames, as a data table."""
+    return compile(array_spec(X, y), method, **options)
+
+
+def load(path: AnyPath) -> Network:
+    from netspec import storage
+
+    return Network.of(*storage.load(path))
+
+
+def from_graph(graph: networkx.DiGraph) -> Network:
+    """The network of any acyclic graph: one from `Network.graph`, edited, or built by hand."""
+    from netspec import graph as graphs
+
+    return Network.of(graphs.from_graph(graph), Report())

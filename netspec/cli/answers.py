@@ -1,0 +1,77 @@
+"""The CSV that `run` writes, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import BinaryIO
+
+import numpy as np
+
+from netspec.api import Network
+from netspec.cli.display import tell
+from netspec.errors import NetspecError, Place, counted, listing, printable
+from netspec.exact import Floats, written
+from netspec.export.escape import csv_cell
+from netspec.progress import stage
+from netspec.read.data import Batch
+
+_EMPTY = '""'  # a line with nothing on it is one that most readers skip
+
+
+def read_point(text: str, network: Network) -> Floats:
+    """The row that `--point` gives: numbers, or the value itself for a text column."""
+    columns = list(dict.fromkeys(item.category[0] if item.category else item.name for item in network.inputs))
+    plain = text.strip().removeprefix("(").removesuffix(")")
+    if network.picture and set(plain) <= set("#. \n"):
+        plain = ",".join("1" if pixel == "#" else "0" for pixel in "".join(plain.split()))
+    cells = [cell.strip() for cell in (plain.split(",") if "," in plain or len(columns) == 1 else plain.split())]
+    if len(cells) != len(columns):
+        message = f"this point has {counted(len(cells), 'value')}, but the inputs are {listing(columns)}"
+        raise NetspecError(message, Place("--point"))
+    given, row = dict(zip(columns, cells, strict=True)), []
+    known = {item.category for item in network.inputs if item.category}
+    for item in network.inputs:
+        if item.category:
+            asked = (item.category[0], given[item.category[0]])
+            row.append(float(asked == item.category) if asked in known else np.nan)
+            continue
+        try:
+            row.append(float(given[item.name].replace("−", "-")))
+        except ValueError:
+            raise NetspecError(f"{item.name} must be a number, not {given[item.name]!r}", Place("--point")) from None
+    return np.array([row])
+
+
+def write_answers(network: Network, batches: Iterable[Batch], file: BinaryIO) -> list[str]:
+    """Write a header and a line for each row. Return notices about the rows that could have no answer."""
+    shown = printable if file.isatty() else str
+    header = [target.name for target in network.targets] or ["class"]
+    cells = np.array([*(csv_cell(shown(label)) or _EMPTY for label in network.classes), _EMPTY], object)
+    text, unusable = ",".join(csv_cell(shown(name)) for name in header) + "\n", 0
+    examples: list[int] = []
+    with stage("Running the network"):
+        for batch in batches:
+            x, lines = batch.x, batch.lines
+            tell(batch.notices)
+            if network.targets:
+                rows = _numbers(network.engine.values(x))
+            else:
+                rows = cells[network.engine.classify(x)].tolist()
+            file.write((text + "\n".join([*rows, ""])).encode(errors="backslashreplace"))
+            text = ""
+            if not np.isfinite(x).all():
+                bad = lines[~np.isfinite(x).all(axis=1)]
+                unusable, examples = unusable + len(bad), [*examples, *bad[:10].tolist()][:10]
+    file.write(text.encode())
+    where = f" (line{'s' * (unusable > 1)} {listing(examples)}{', ...' * (unusable > 10)})" if any(examples) else ""
+    why = "a missing value, NaN, infinity or an unknown category"
+    return [f"no answer for {counted(unusable, 'row')} with {why}{where}"] if unusable else []
+
+
+def _numbers(values: Floats) -> list[str]:
+    columns = []
+    for column in values.T:
+        distinct, which = np.unique(column, return_inverse=True)
+        texts = [written(v) if v == v else _EMPTY * (values.shape[1] == 1) for v in distinct.tolist()]
+        columns.append(np.array(texts, object)[which].tolist())
+    return list(map(",".join, zip(*columns, strict=True)))

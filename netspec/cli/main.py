@@ -1,0 +1,109 @@
+"""The commands. Results go to standard output; status 1 is a failed check, and 2 is bad input."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import click
+import numpy as np
+
+from netspec.cli import summary
+from netspec.cli.display import showing_progress, tell
+from netspec.cli.sources import Source, finish, spare_inputs, takes_source
+from netspec.errors import NetspecError
+from netspec.export.formats import FORMATS
+from netspec.export.terminal import text_table
+from netspec.files import replacing
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except NetspecError as error:
+            click.echo(str(error), err=True)
+            raise SystemExit(2) from None
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
+            raise SystemExit(141) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="netspec-compiler")
+def main() -> None:
+    """Construct small, exact neural networks.
+
+    SOURCE is a spec (.ns, .yaml) or a data file. NET is a saved network or a SOURCE.
+    """
+    gc.freeze()  # what has been imported lives to the end, so collections need not walk it
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@main.command("compile")
+@takes_source("SOURCE")
+@click.option("-o", "--output", metavar="FILE", help="Save the network, as in net.npz.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def compile_command(source: Source, output: str | None, as_json: bool) -> None:
+    """Build a network, verify it, and print its weights."""
+    network = source.compiled([output])
+    if output:
+        network.save(output)
+    if as_json:
+        import json
+
+        click.echo(json.dumps(summary.as_json(network)))
+    else:
+        click.echo(f"{summary.as_text(network)}\n\n{text_table(network)}")
+    finish(network)
+
+
+@main.command()
+@takes_source("NET")
+@click.argument("data", required=False)
+@click.option("--point", "points", metavar="X,Y", multiple=True, help="One input, in place of DATA. Repeatable.")
+@click.option("-o", "--output", metavar="FILE", help="Write the CSV here.")
+def run(source: Source, data: str | None, points: tuple[str, ...], output: str | None) -> None:
+    """Answer each row of DATA (- for standard input), as CSV."""
+    from netspec.cli.answers import read_point, write_answers
+    from netspec.read.data import Batch, stream_inputs
+
+    if (data is None) == (not points):
+        raise click.UsageError("give either DATA or --point")
+    spare_inputs([data], [output])
+    network = source.network([output])
+    if data is None:
+        x = np.vstack([read_point(text, network) for text in points])
+        batches: Iterable[Batch] = [Batch(x, np.zeros(len(x), int), ())]
+    else:
+        batches = stream_inputs(data, network.inputs, label=source.label or network.label, encoding=source.encoding)
+    with (
+        replacing(output) if output else nullcontext(sys.stdout.buffer) as file,
+        nullcontext() if file.isatty() else showing_progress(),
+    ):
+        notices = write_answers(network, batches, file)
+    tell(notices)
+    finish(network)
+
+
+@main.command()
+@takes_source("NET")
+@click.option("-o", "--output", metavar="FILE", required=True, help=f"Its extension: {' '.join(FORMATS)}")
+def export(source: Source, output: str) -> None:
+    """Write a network as a weight table or a graph."""
+    network = source.network([output])
+    with showing_progress():
+        said = network.export(output)
+    for line in said:
+        click.echo(line)
+    finish(network)

@@ -1,0 +1,102 @@
+"""The SOURCE and NET arguments that the commands share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from netspec import api
+from netspec.cli.display import showing_progress, tell
+from netspec.errors import NetspecError, Place
+from netspec.files import open_input
+from netspec.methods import METHODS, check_method
+from netspec.read.source import read_source
+from netspec.spec import Spec
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    method: str | None
+    label: str | None
+    ignore: tuple[str, ...]
+    encoding: str | None
+
+    @property
+    def saved(self) -> bool:
+        """Whether this is a saved network, by its name or by the first entry of its zip archive."""
+        if (named := self.path.lower().endswith(".npz")) or not os.path.isfile(self.path):
+            return named
+        with open_input(self.path) as file:
+            return file.read(4) == b"PK\x03\x04" and b"header.npy" in file.read(64)
+
+    def spec(self, outputs: Iterable[str | None] = ()) -> Spec:
+        """Read the spec, and make sure that writing the outputs would destroy none of its files."""
+        if self.saved:
+            raise NetspecError("this is a saved network, which holds no points", Place(self.path), "give its spec")
+        with showing_progress():
+            spec = read_source(
+                self.path,
+                label=self.label,
+                ignore=self.ignore,
+                encoding=self.encoding,
+                check_method=check_method,
+            )
+        spare_inputs(spec.files, outputs)
+        return api.with_method(spec, self.method, {}, "--method")
+
+    def compiled(self, outputs: Iterable[str | None] = ()) -> api.Network:
+        spec = self.spec(outputs)
+        with showing_progress():
+            network = api.compile(spec)
+        tell(network.report.notices)
+        return network
+
+    def network(self, outputs: Iterable[str | None] = ()) -> api.Network:
+        if not self.saved:
+            return self.compiled(outputs)
+        if self.method:
+            raise NetspecError("a saved network takes no --method", Place(self.path), "compile its spec again")
+        spare_inputs([self.path], outputs)
+        return api.load(self.path)
+
+
+def spare_inputs(inputs: Iterable[str | None], outputs: Iterable[str | None]) -> None:
+    existing = [path for path in inputs if path and os.path.exists(path)]
+    for output in outputs:
+        if output and os.path.isfile(output) and any(os.path.samefile(output, path) for path in existing):
+            raise NetspecError("this file is an input of the command", Place(output), "write to another name")
+
+
+def takes_source(name: str, method: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command its first argument and the options for reading it, as one `Source`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def gathered(path: str, label: str | None, ignore: tuple[str, ...], encoding: str | None, **rest: Any) -> None:
+            command(Source(path, rest.pop("method", None), label, ignore, encoding), **rest)
+
+        methods = f"The method and its options, as in a spec: {', '.join(METHODS)}."
+        for parameter in (
+            click.option("--encoding", metavar="NAME", help="Of text files that are not UTF-8."),
+            click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
+            click.option("--label", metavar="COLUMN", help="The class column, by name or number. Default: the last."),
+            *([click.option("--method", metavar="M", help=methods)] if method else []),
+            click.argument("path", metavar=name),
+        ):
+            parameter(gathered)
+        return gathered
+
+    return decorate
+
+
+def finish(network: api.Network) -> None:
+    """Exit with 1 if a network that was just built failed its verification."""
+    if network.spec is not None and not network.report.ok:
+        tell(network.report.failures, "failed: ")
+        raise SystemExit(1)

@@ -1,0 +1,62 @@
+"""What `compile` prints about a network."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from netspec.api import Network
+from netspec.compiler import point_text
+from netspec.errors import counted, listing, printable
+
+_HULL_POINTS, _HULL_INPUTS = 40, 4  # a spec up to this size shows its hulls
+
+
+def as_json(network: Network) -> dict[str, Any]:
+    report = asdict(network.report)
+    return {
+        **report.pop("facts"),
+        **report,
+        "inputs": [item.name for item in network.inputs],
+        "classes": list(network.classes),
+        "outputs": [target.name for target in network.targets],
+        "label": network.label,
+        "layers": [{"kind": layer.kind, "units": len(layer), "weights": layer.connections} for layer in network.layers],
+    }
+
+
+def as_text(network: Network) -> str:
+    report, spec = network.report, network.spec
+    weights = sum(layer.connections for layer in network.layers)
+    layers = ", ".join(f"{len(layer):,} {layer.kind}" for layer in network.layers)
+    lines = [
+        ("method", report.method),
+        ("inputs", listing(item.name for item in network.inputs)),
+        ("outputs", listing(target.name for target in network.targets)),
+        ("classes", listing(network.classes, 26)),
+        ("label", f"column {network.label}" if network.label else ""),
+        *((name.replace("_", " "), _fact(value)) for name, value in report.facts.items()),
+    ]
+    if spec and spec.rows and spec.classes and len(spec.rows) <= _HULL_POINTS and len(spec.inputs) <= _HULL_INPUTS:
+        lines += [("hull", f"{label}: {' '.join(map(point_text, own))}") for label, own in network.hulls.items()]
+    checked = [f"{counted(report.rows, 'row')}, {report.wrong:,} wrong"] if report.rows else []
+    if report.expects:
+        checked.append(counted(report.expects, "expect"))
+    lines += [
+        ("units", f"{layers} ({counted(weights, 'weight')})"),
+        ("checked", "; ".join(checked) + (": ok" if report.ok else ": FAILED") if checked else ""),
+        ("wrong", _lines(report.wrong_rows)),
+        ("outvoted", _lines(report.outvoted_rows, ", where most rows at the same point have another label")),
+    ]
+    width = max(len(name) for name, text in lines if text)
+    return "\n".join(printable(f"{name:<{width}}  {text}") for name, text in lines if text)
+
+
+def _fact(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return listing(value)
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _lines(numbers: tuple[int, ...], why: str = "") -> str:
+    return f"line{'s' * (len(numbers) > 1)} {listing(numbers)}{why}" if numbers else ""

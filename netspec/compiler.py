@@ -1,0 +1,88 @@
+"""Check the method, build the circuit, and verify it against the spec."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from netspec import methods
+from netspec.errors import NetspecError, counted
+from netspec.exact import Bools, written
+from netspec.network import Circuit
+from netspec.options import read_options
+from netspec.report import Report
+from netspec.runtime.engine import Engine
+from netspec.spec import NO_CLASS, Method, Rows, Spec
+from netspec.synthesis.built import Built
+
+
+def chosen_method(spec: Spec) -> Method:
+    return spec.method or Method(methods.TASKS[spec.task][1])
+
+
+def build(spec: Spec) -> Built:
+    method = chosen_method(spec)
+    if problems := methods.check_method(method):
+        raise NetspecError(problems)
+    if spec.task not in methods.METHODS[method.name]:
+        suitable = " or ".join(name for name, tasks in methods.METHODS.items() if spec.task in tasks)
+        message = f"method {method.name} does not work on {methods.TASKS[spec.task][0]}"
+        raise NetspecError(message, method.place, f"use {suitable}")
+    module = methods.module(method.name)
+    built: Built = module.build(spec, read_options(module.Options, method)[0])
+    return built
+
+
+def misfits(engine: Engine, rows: Rows) -> Bools:
+    """Which rows the network gets wrong. A real output is right to 6 digits of its largest value."""
+    if engine.circuit.rule != "values":
+        return np.asarray(engine.classify(rows.x) != rows.y)
+    room = 1e-6 * np.nan_to_num(np.abs(rows.y)).max(axis=0, initial=0) + 1e-12
+    return np.asarray((~(np.abs(engine.values(rows.x) - rows.y) <= room) & ~np.isnan(rows.y)).any(axis=1))
+
+
+def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
+    """Run the finished network on every row and `expect`."""
+    failures: list[str] = []
+    wrong = outvoted = np.zeros(0, np.int64)
+    if spec.rows is not None:
+        missed = misfits(engine, spec.rows)
+        excused = np.zeros_like(missed) if built.outvoted is None else built.outvoted
+        wrong, outvoted = spec.rows.lines[missed], spec.rows.lines[excused]
+        count = np.count_nonzero(missed & ~excused)
+        if built.most_wrong is not None and count > built.most_wrong:
+            verdict = f"{counted(int(count), 'row')} of {len(spec.rows):,} {'is' if count == 1 else 'are'} wrong"
+            failures.append(f"{verdict}. {built.advice}" if built.advice else verdict)
+    if spec.expects is not None:
+        failures += _failed_expects(engine, spec.expects[misfits(engine, spec.expects)])
+    return Report(
+        ok=not failures,
+        method=method,
+        rows=len(spec.rows or ()),
+        wrong=len(wrong),
+        wrong_rows=tuple(wrong.tolist()),
+        outvoted_rows=tuple(outvoted.tolist()),
+        expects=len(spec.expects or ()),
+        failures=tuple(failures),
+        notices=(*spec.notices, *built.notices),
+        facts=built.facts,
+    )
+
+
+def _failed_expects(engine: Engine, failed: Rows) -> list[str]:
+    circuit = engine.circuit
+    given = engine.values(failed.x) if circuit.rule == "values" else engine.classify(failed.x)
+    return [
+        f"{failed.file}:{line}: expected {point_text(x)} to give {_answer_text(circuit, wanted)}, "
+        f"but it gives {_answer_text(circuit, got)}"
+        for x, wanted, got, line in zip(failed.x, failed.y, given, failed.lines, strict=True)
+    ]
+
+
+def point_text(point: np.ndarray) -> str:
+    return f"({', '.join(map(written, point.tolist()))})"
+
+
+def _answer_text(circuit: Circuit, answer: np.ndarray) -> str:
+    if circuit.rule == "values":
+        return point_text(answer)
+    return "no class" if answer == NO_CLASS else str(circuit.classes[int(answer)])

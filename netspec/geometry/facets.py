@@ -1,0 +1,200 @@
+"""Which Voronoi cells may share a facet, in any dimension, by small linear programs.
+
+Seen from one point, each other point at offset a gives the half-space a·y <= |a|²/2. One is dropped only
+with a proof that the others imply it, and the proof allows for rounding. In doubt, it stays.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from netspec import jit
+from netspec.exact import Bools, Floats, Ints, Wholes, short_wholes
+from netspec.jit import reordering_helper, reordering_kernel
+
+_EPS = 2.0**-52
+_FREE = -1  # in a basis, in place of a half-space: an axis along which nothing holds the vertex yet
+
+
+@reordering_helper
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@reordering_helper
+def _proved(cell: Floats, blur: Floats, goal: int, basis: Ints, inverse: Floats, shares: Floats, volume: float) -> bool:
+    """Whether the basis's half-spaces, in these shares, imply the goal. A row of `cell` is a and its limit."""
+    axes = len(basis)
+    if blur[axes] == 0 and 0.5 < volume < 1e15:
+        # Whole numbers times the determinant are whole, so the sums can be checked with no rounding.
+        scale, exact = np.rint(volume), True
+        for k in range(axes + 1):
+            rest = scale * cell[goal, k]
+            size = abs(rest)
+            for i in range(axes):
+                share = np.rint(shares[i] * scale)
+                exact &= share == 0 or (share > 0 and basis[i] != _FREE)
+                rest, size = rest - share * cell[basis[i], k], size + abs(share * cell[basis[i], k])
+            exact &= size < 1e15 and (rest == 0 or (k == axes and rest > 0))
+        if exact:
+            return True
+    # The true shares differ from these by the true inverse times the residual.
+    rounding, residual, drift, limit = (axes + 4) * _EPS, 0.0, 0.0, 0.0
+    for i in range(axes):
+        if basis[i] == _FREE:
+            return False
+    for j in range(axes):
+        miss, slip = 0.0, 0.0
+        for k in range(axes):
+            entry = cell[basis[j], k]
+            slip += (abs(entry) * rounding + blur[k]) * blur[axes + 1 + k]
+        for i in range(axes):
+            miss += abs(_dot(inverse[i], cell[basis[j]]) - (i == j))
+        drift = max(drift, miss + slip)
+    for k in range(axes):
+        rest, size = cell[goal, k], abs(cell[goal, k]) * rounding + blur[k]
+        for i in range(axes):
+            rest -= shares[i] * cell[basis[i], k]
+            size += abs(shares[i]) * (abs(cell[basis[i], k]) * rounding + blur[k])
+        residual += (abs(rest) + size) * blur[axes + 1 + k]
+    for i in range(axes):
+        if not shares[i] > 2 * residual:
+            return False
+        limit += (shares[i] + 2 * residual) * (cell[basis[i], axes] * (1 + rounding) + blur[axes])
+    return drift < 0.4 and limit < cell[goal, axes] * (1 - rounding) - blur[axes]
+
+
+@reordering_helper
+def _implied(cell: Floats, blur: Floats, goal: int, kept: Ints, basis: Ints, inverse: Floats, work: Floats) -> bool:
+    """Climb from the point towards the goal's plane, within the kept half-spaces, by the simplex method."""
+    axes = len(basis)
+    shares, slack, rates = work[0], work[1], work[2]
+    for i in range(axes):
+        basis[i] = _FREE
+        for k in range(axes):
+            inverse[i, k] = i == k
+    for n in range(len(kept)):
+        slack[n] = cell[kept[n], axes]
+    height, volume = 0.0, 1.0
+    for _ in range(8 * axes + 20):
+        leaving, steepest = -1, 0.0
+        for i in range(axes):
+            shares[i] = _dot(inverse[i], cell[goal])
+            gain = abs(shares[i]) if basis[i] == _FREE else -shares[i]
+            if gain > 1e-11 and gain * gain > steepest * _dot(inverse[i], inverse[i]):
+                leaving, steepest = i, gain * gain / _dot(inverse[i], inverse[i])
+        if leaving < 0:
+            for k in range(axes):  # how much an error on each axis can move the shares
+                blur[axes + 1 + k] = 0.0
+                for i in range(axes):
+                    blur[axes + 1 + k] += abs(inverse[i, k])
+            return _proved(cell, blur, goal, basis, inverse, shares, volume)
+        way = 1.0 if shares[leaving] > 0 else -1.0
+        entering, step = -1, (cell[goal, axes] * (1 + 1e-9) - height) / abs(shares[leaving])
+        for n in range(len(kept)):
+            rates[n] = way * _dot(inverse[leaving], cell[kept[n]])
+            if rates[n] * step > slack[n] and rates[n] > 1e-9 and kept[n] != goal:
+                entering, step = kept[n], max(slack[n], 0.0) / rates[n]
+        if entering < 0:
+            return False
+        height += step * abs(shares[leaving])
+        for n in range(len(kept)):
+            slack[n] -= step * rates[n]
+        pivot = _dot(inverse[leaving], cell[entering])
+        volume, basis[leaving] = volume * abs(pivot), entering
+        for k in range(axes):
+            inverse[leaving, k] /= pivot
+        for i in range(axes):
+            along = _dot(inverse[i], cell[entering]) * (i != leaving)
+            for k in range(axes):
+                inverse[i, k] -= along * inverse[leaving, k]
+    return False
+
+
+@reordering_kernel
+def _narrow(
+    cell: Floats, blur: Floats, nearest_first: Ints, bounding: Bools, doubtful: Bools, enough: int, kept: Ints,
+    basis: Ints, inverse: Floats, work: Floats,
+) -> None:  # fmt: skip
+    """Clear `bounding` for each doubtful half-space that bounds nothing; or stop, if `enough` bounds."""
+    if enough >= 0 and not _implied(cell, blur, enough, nearest_first, basis, inverse, work):
+        return
+    count = 0
+    for goal in nearest_first:
+        if doubtful[goal]:
+            bounding[goal] = not _implied(cell, blur, goal, kept[:count], basis, inverse, work)
+        kept[count] = goal
+        count += bounding[goal]
+    # A half-space that was needed among the nearer ones may be implied by farther ones.
+    for goal in kept[:count]:
+        if doubtful[goal]:
+            bounding[goal] = not _implied(cell, blur, goal, kept[:count], basis, inverse, work)
+
+
+class _Cells:
+    def __init__(self, points: Floats, metric: Wholes) -> None:
+        count, axes = points.shape
+        self.weights = metric.astype(np.float64)
+        short = short_wholes(points)
+        if short and np.ptp(short[0], axis=0) ** 2 @ self.weights < 1e15:
+            points, self.scales, self.blur = short[0], np.ones(axes), np.zeros(2 * axes + 1)
+        else:
+            # Scaling an axis changes no facet, if the limits keep their values. Powers of two scale exactly.
+            spans, blur = np.ptp(points, axis=0), 2 * _EPS * np.abs(points).max(axis=0) + 1e-300
+            self.scales = 2.0 ** -np.frexp(spans)[1].clip(-900, 900)
+            limit_blur = 2 * (spans + blur) * blur @ self.weights + 1e-290
+            self.blur = np.concatenate([blur * self.scales, [limit_blur], np.zeros(axes)])
+        self.points = np.ascontiguousarray(points)
+        self.kernel = _narrow.sized(4e-7 * count**2 * axes * min(count, axes) * (axes + min(count, 8 * axes)))
+
+    def each(self, work: Callable[[int], None], first: int, count: int) -> None:
+        def several(part: slice) -> None:
+            with np.errstate(all="ignore"):
+                for point in range(first + part.start, first + part.stop):
+                    work(point)
+
+        jit.spread(several, count, 2 if self.kernel is _narrow else count, "Finding facets")
+
+    def narrow(self, point: int, bounding: Bools, doubtful: Bools, wanted: Bools | None = None) -> None:
+        """With `wanted`, it is enough to learn whether any of those bound the cell."""
+        count, axes = self.points.shape
+        offsets = self.points - self.points[point]
+        limits = offsets**2 @ self.weights
+        order = np.argsort(limits, kind="stable")
+        enough = -1 if wanted is None else int(order[wanted[order].argmax()])
+        scratch = np.empty(count, np.int64), np.empty(axes, np.int64), np.empty((axes, axes))
+        cell, work = np.column_stack([offsets * self.scales, limits]), np.empty((3, count + axes))
+        self.kernel(cell, self.blur.copy(), order[order != point], bounding, doubtful, enough, *scratch, work)
+
+
+def on_boundary(points: Floats, metric: Wholes, classes: Ints) -> Ints:
+    """As delaunay.on_boundary, but with a few more points where rounding leaves a doubt."""
+    cells, found = _Cells(points, metric), np.zeros(len(points), bool)
+
+    def work(point: int) -> None:
+        bounding, foreign = np.ones(len(points), bool), classes != classes[point]
+        cells.narrow(point, bounding, bounding.copy(), foreign)
+        found[point] = (bounding & foreign).any()
+
+    cells.each(work, 0, len(points))
+    return np.flatnonzero(found)
+
+
+def neighbours(points: Floats, metric: Wholes) -> Ints:
+    """As delaunay.neighbours, but with a few more pairs where rounding leaves a doubt."""
+    cells, count = _Cells(points, metric), len(points)
+    touching, done = ~np.eye(count, dtype=bool), 0
+
+    def work(point: int) -> None:
+        # Only finished rounds are consulted, so that the result does not depend on the threads' timing.
+        touching[point, :done] = touching[:done, point]
+        cells.narrow(point, touching[point], np.arange(count) >= done)
+
+    for done in range(0, count, step := 1 + count // 16):
+        cells.each(work, done, min(step, count - done))
+    return np.argwhere(np.triu(touching & touching.T))

@@ -1,0 +1,107 @@
+"""Vectors of floats as values in kernels, for the loops that LLVM does not keep in registers by itself.
+
+LLVM fits a vector of any width to the processor at hand. Offsets count elements of a C-ordered array, and
+are not checked. Importing this module imports numba, and kernels that use it only run compiled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _primitive(function: Callable[..., Any]) -> Callable[..., Any]:
+    made: Callable[..., Any] = intrinsic(prefer_literal=True)(function)
+    return made
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), context.get_value_type(vector).as_pointer())
+
+
+def _call(builder: Any, name: str, vector: Vector, returns: Any, values: Any) -> Any:
+    full_name = f"llvm.{name}.v{vector.width}f{vector.dtype.bitwidth}"
+    signature = ir.FunctionType(returns, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
+    return builder.call(function, values, fastmath=("reassoc",))
+
+
+@_primitive
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    vector = Vector(array.dtype, width.literal_value)
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, vector), align=1)
+
+    return vector(array, types.intp, width), code
+
+
+@_primitive
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
+
+    return types.void(array, types.intp, vector), code
+
+
+@_primitive
+def splat(_: Any, value: Any, width: Any) -> Any:
+    """The value in every lane."""
+    vector = Vector(value, width.literal_value)
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        first = builder.insert_element(blank, values[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.width)(None))
+
+    return vector(value, width), code
+
+
+@_primitive
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "fmuladd", a, values[0].type, values)
+
+    return a(a, b, c), code
+
+
+@_primitive
+def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a > b, and `otherwise` in the rest."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", values[0], values[1]), values[2], values[3])
+
+    return then(a, b, then, otherwise), code
+
+
+@_primitive
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, in any order."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = values[0].type.element
+        return _call(builder, "vector.reduce.fadd", vector, element, [element(-0.0), values[0]])
+
+    return vector.dtype(vector), code

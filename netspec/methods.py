@@ -1,0 +1,34 @@
+"""The table of methods. Each is the module of that name in `synthesis`, with `Options` and `build`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import ModuleType
+
+from netspec.errors import Problem, nearest
+from netspec.options import read_options
+from netspec.spec import Method, Task
+
+METHODS: dict[str, tuple[Task, ...]] = {
+    "voronoi": ("points", "data"),
+    "prototypes": ("points", "data"),
+}
+
+# For each task: how to speak of it, and its default method.
+TASKS: dict[Task, tuple[str, str]] = {
+    "points": ("class points", "voronoi"),
+    "data": ("a data table", "voronoi"),
+    "rules": ("conditions", "regions"),
+    "bits": ("bit outputs", "gates"),
+    "reals": ("real outputs", "linear"),
+}
+
+
+def module(name: str) -> ModuleType:
+    return import_module(f"netspec.synthesis.{name}")
+
+
+def check_method(method: Method) -> list[Problem]:
+    if method.name not in METHODS:
+        return [Problem(f"there is no method {method.name}", method.place, nearest(method.name, METHODS))]
+    return read_options(module(method.name).Options, method)[1]

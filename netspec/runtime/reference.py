@@ -1,0 +1,182 @@
+"""What a network means: layer by layer in floats, and exactly wherever floats cannot tell."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from functools import cached_property
+
+import numpy as np
+
+from netspec.exact import Floats, Ints, Wholes, wholes
+from netspec.network import RESTING, Circuit, Matrix
+from netspec.runtime.rounding import FLOOR, ExactSums, error_rate
+from netspec.spec import NO_CLASS
+
+
+def _product(signals: Floats, weights: Matrix) -> Floats:
+    sums: Floats = signals @ weights.T if isinstance(weights, np.ndarray) else (weights @ signals.T).T
+    return sums
+
+
+class _Stage:
+    """A layer, and what follows from its place in the circuit. Blocks of signals count the inputs as 0."""
+
+    def __init__(self, circuit: Circuit, position: int) -> None:
+        self.layer = layer = circuit.layers[position]
+        self.exact = ExactSums(layer)
+        self.rate = error_rate(layer.weights.shape[1])
+        self.blocks = slice(bisect_right(circuit.starts, circuit.first_source(position)), position + 1)
+        self.blocks = slice(min(self.blocks.start, position), position + 1)
+        sources = circuit.layers[max(0, self.blocks.start - 1) : position]
+        # Inputs and threshold units put out floats that are their exact values. Other units round.
+        self.reads_rounded = not all(source.threshold for source in sources)
+        self.errorless = not (self.blocks.start == 0 or self.reads_rounded or layer.digits) and self._halves()
+        self.least = np.where(layer.strict, FLOOR**2, 0.0)
+
+    def _halves(self) -> bool:
+        layer = self.layer
+        doubled = 2 * np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
+        return bool((doubled == np.rint(doubled)).all() and np.abs(doubled).sum() < 1e14)
+
+    def sources(self, blocks: list[Floats]) -> Floats:
+        read = blocks[self.blocks]
+        joined = read[0] if len(read) == 1 else np.hstack(read)
+        return joined[:, joined.shape[1] - self.layer.weights.shape[1] :]
+
+    @cached_property
+    def reach(self) -> tuple[Matrix, Floats]:
+        layer = self.layer
+        return abs(layer.weights) + FLOOR if layer.dense else abs(layer.weights), np.abs(layer.bias) + FLOOR
+
+    @cached_property
+    def widest_reach(self) -> tuple[Floats, Floats]:
+        """The reach of one unit that has the largest weights of all."""
+        weights, bias = self.reach
+        widest = weights.max(axis=0) if self.layer.dense else weights.max(axis=0).toarray()
+        return widest.reshape(1, -1), bias.max(keepdims=True)
+
+    def errors(self, signals: list[Floats], errors: list[Floats], shared: bool) -> Floats:
+        """A bound on the error of each sum, or one for each row that all the units share."""
+        weights, bias = self.widest_reach if shared else self.reach
+        sizes = np.abs(self.sources(signals)) + FLOOR
+        if self.reads_rounded:
+            sizes += self.sources(errors) * (1.01 / self.rate)
+        return (_product(sizes, weights) + bias) * self.rate
+
+
+class Reference:
+    """Takes finite rows, few enough that all their signals fit in memory."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self.stages = [_Stage(circuit, position) for position in range(len(circuit.layers))]
+        self.taps_last_layer = np.array_equal(circuit.taps, np.arange(*circuit.starts[-2:]))
+        self._tracks_errors = not self.taps_last_layer or any(s.reads_rounded for s in self.stages)
+
+    def signals(self, x: Floats) -> list[Floats]:
+        """The inputs, and then what each layer puts out."""
+        with np.errstate(all="ignore"):
+            return self._forward(x)[0]
+
+    def outputs(self, x: Floats) -> Floats:
+        return self._tapped(self.signals(x))
+
+    def classify(self, x: Floats) -> Ints:
+        rule, votes = self.circuit.rule, self.circuit.votes
+        with np.errstate(all="ignore"):
+            signals, errors = self._forward(x)
+            if rule == "largest":
+                return votes[self._largest(signals, errors)]
+        fired = self._tapped(signals) > 0
+        if rule == "binary":
+            return fired[:, 0].astype(np.int64)
+        answered = fired.any(axis=1) if rule == "first" else fired.sum(axis=1) == 1
+        return np.where(answered, votes[fired.argmax(axis=1)], NO_CLASS)
+
+    def _tapped(self, blocks: list[Floats]) -> Floats:
+        return blocks[-1] if self.taps_last_layer else np.hstack(blocks)[:, self.circuit.taps]
+
+    def _forward(self, x: Floats) -> tuple[list[Floats], list[Floats]]:
+        """Each block of signals and, where anything reads them, bounds on their errors."""
+        signals = [x]
+        errors = [np.zeros_like(x)] if self._tracks_errors else []
+        for position, stage in enumerate(self.stages):
+            layer = stage.layer
+            sums = _product(stage.sources(signals), layer.weights)
+            sums += layer.bias
+            if layer.threshold:
+                fires = sums >= stage.least
+                if not stage.errorless:
+                    bound = stage.errors(signals, errors, shared=False)
+                    sure = np.abs(sums) > bound
+                    if not sure.all():
+                        at = rows, units = np.nonzero(~sure)
+                        exact = self._settle(position, signals, rows, units, sums[at], bound[at])
+                        fires[at] = exact >= layer.strict[units]
+                sums = np.where(fires, 1.0, RESTING[layer.activation])
+            elif layer.activation == "relu":
+                np.maximum(sums, 0, out=sums)
+            elif layer.activation == "tanh":
+                np.tanh(sums, out=sums)
+            if self._tracks_errors:
+                # tanh has no exact value, so its float stands as the truth.
+                rounds = layer.activation in ("identity", "relu")
+                bound = stage.errors(signals, errors, shared=True) if rounds else np.zeros((1, 1))
+                errors.append(np.broadcast_to(bound, sums.shape))
+            signals.append(sums)
+        return signals, errors
+
+    def _largest(self, signals: list[Floats], errors: list[Floats]) -> Ints:
+        """The position among the taps of the first of the largest."""
+        scores, last = self._tapped(signals), self.stages[-1]
+        best: Ints = scores.argmax(axis=1)
+        linear = self.taps_last_layer and last.layer.activation == "identity"
+        if self._tracks_errors:
+            bound = self._tapped(errors).max(axis=1)
+        else:
+            bound = last.errors(signals, errors, shared=True)[:, 0]
+        # Written as "not below", so that a row that overflowed keeps every unit in the running.
+        near = ~(scores < (scores[np.arange(len(best)), best] - 2 * bound)[:, None])
+        if np.count_nonzero(near) == len(best):
+            return best
+        unsure = np.flatnonzero(np.count_nonzero(near, axis=1) > 1)
+        which, taps = np.nonzero(near[unsure])
+        rows = unsure[which]
+        if linear:
+            exact = self._settle(len(self.stages) - 1, signals, rows, taps, scores[rows, taps], bound[rows])
+        else:
+            every = self._exact_signals([block[unsure] for block in signals])[0]
+            exact = every[which, self.circuit.taps[taps]]
+        firsts = np.searchsorted(which, np.arange(len(unsure)))
+        greatest = exact == np.maximum.reduceat(exact, firsts)[which]
+        best[unsure] = np.minimum.reduceat(np.where(greatest, taps, scores.shape[1]), firsts)
+        return best
+
+    def _settle(
+        self, position: int, signals: list[Floats], rows: Ints, units: Ints, sums: Floats, errors: Floats
+    ) -> Wholes:
+        stage = self.stages[position]
+        if not stage.reads_rounded:
+            return stage.exact.settle(stage.sources(signals), rows, units, sums, errors)
+        needed, rows = np.unique(rows, return_inverse=True)
+        every, places = self._exact_signals([block[needed] for block in signals[: position + 1]])
+        return stage.exact.sums(every[:, self.circuit.first_source(position) :], places, rows, units)[0]
+
+    def _exact_signals(self, signals: list[Floats]) -> tuple[Wholes, int]:
+        """The given blocks side by side, as integers and their decimal places, with no rounding."""
+        every, places = wholes(signals[0])
+        for position, block in enumerate(signals[1:]):
+            stage = self.stages[position]
+            if stage.layer.activation in ("identity", "relu"):
+                rows, units = np.indices(block.shape).reshape(2, -1)
+                sources = every[:, self.circuit.first_source(position) :]
+                more, more_places = stage.exact.sums(sources, places, rows, units)
+                more = (np.maximum(more, 0) if stage.layer.activation == "relu" else more).reshape(block.shape)
+            else:
+                more, more_places = wholes(np.nan_to_num(block))
+            most = max(places, more_places)
+            every, places = (
+                np.hstack([every * 10 ** (most - places), more * 10 ** (most - more_places)]),
+                most,
+            )
+        return every, places

@@ -1,0 +1,72 @@
+"""How far a sum in floats can be from the exact sum of decimals, and the exact sum where that matters."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from netspec.exact import LONG, Floats, Ints, Wholes, powers_of_ten, row_places, short_wholes, wholes
+from netspec.network import Layer
+
+# Added to a magnitude, this covers what underflow loses; its square is still a normal float.
+FLOOR = 1e-150
+_MOST_EXACT_TERMS = 1 << 18  # held at one time
+
+
+def error_rate(terms: int, dtype: type[np.floating] = np.float64) -> float:
+    """A sum of products is off by at most this times the sum of their magnitudes.
+
+    It holds in any order of summation, with or without fused multiply-add. Each term costs one rounding,
+    and a few more cover each float's distance from its decimal and the rounding of the bound itself.
+    """
+    return 0.55 * (terms + 8) * float(np.finfo(dtype).eps)
+
+
+class ExactSums:
+    """The exact value of w·x + b for single units of a layer."""
+
+    def __init__(self, layer: Layer) -> None:
+        self.layer = layer
+
+    @cached_property
+    def _places(self) -> int:
+        """Decimal places that make all the layer's numbers whole, or LONG."""
+        layer = self.layer
+        numbers = np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
+        short = None if layer.digits else short_wholes(numbers)
+        return short[1] if short else LONG
+
+    def settle(self, x: Floats, rows: Ints, units: Ints, sums: Floats, errors: Floats) -> Wholes:
+        """For each (row, unit), the exact sum times a positive factor, given its float and error bound.
+
+        The sums of a row share their factor if they share their bound, so that they can be compared.
+        """
+        needed, rows = np.unique(rows, return_inverse=True)
+        x = x[needed]
+        # With short decimals, exact sums lie on a lattice, and an error under half its step rounds away.
+        places = row_places(x)[rows] + self._places
+        steps = 10.0**-places
+        quick = (places < LONG) & (errors < steps / 4)
+        settled: Wholes = np.rint(np.where(quick, sums, 0) / steps).astype(np.int64).astype(object)
+        if not quick.all():
+            needed, rows = np.unique(rows[~quick], return_inverse=True)
+            settled[~quick] = self.sums(*wholes(x[needed]), rows, units[~quick])[0]
+        return settled
+
+    def sums(self, x: Wholes, x_places: int, rows: Ints, units: Ints) -> tuple[Wholes, int]:
+        """The sum for each (row, unit), as integers and their decimal places."""
+        layer, parts = self.layer, []
+        step = max(1, _MOST_EXACT_TERMS // max(1, x.shape[1]))
+        for start in range(0, len(rows), step):
+            needed, which = np.unique(units[start : start + step], return_inverse=True)
+            if layer.digits:
+                places = int(layer.digits.places.max())
+                w = layer.digits.wholes[needed] * powers_of_ten(places - layer.digits.places[needed])[:, None]
+            else:
+                weights = layer.weights[needed] if layer.dense else layer.weights[needed].toarray()
+                w, places = wholes(np.column_stack([weights, layer.bias[needed]]))
+            products = x[rows[start : start + step]] * w[which, :-1]
+            parts.append((products.sum(axis=1) + w[which, -1] * 10**x_places, places))
+        most = max(places for _, places in parts)
+        return np.concatenate([part * 10 ** (most - places) for part, places in parts]), most + x_places

@@ -1,0 +1,105 @@
+"""Hyperplane, AND and OR layers: classes as unions of intersections of half-spaces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import gcd
+
+import numpy as np
+
+from netspec.exact import SHORT, Bools, Ints, Wholes
+from netspec.network import Circuit, Digits, Layer, check_size, matrix
+from netspec.spec import Spec
+from netspec.synthesis.built import circuit_for
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Convex cells, as a list of (cell, plane, side): +1 where the plane's unit fires, -1 where not."""
+
+    cells: Ints
+    planes: Ints
+    sides: Ints
+    classes: Ints  # for each cell
+
+
+def distinct_planes(planes: Wholes) -> tuple[Wholes, Ints, Ints]:
+    """The distinct planes among rows of coefficients and a constant; each row's plane, and its side.
+
+    Each is in lowest terms with its first non-zero coefficient positive, which is the tie rule: a point on
+    a plane goes with the points just after it in lexicographic order.
+    """
+    known: dict[tuple[int, ...], int] = {}
+    which, sides = [], []
+    zeros = [0] * planes.shape[1]
+    for row in planes.tolist():
+        side = 1 if row > zeros else -1
+        common = gcd(*row) * side
+        which.append(known.setdefault(tuple([n // common for n in row]), len(known)))
+        sides.append(side)
+    return np.array(list(known), dtype=object).reshape(-1, planes.shape[1]), np.array(which), np.array(sides)
+
+
+def plane_layer(planes: Wholes, strict: Bools | None = None) -> Layer:
+    """Planes with whole coefficients. Long ones are shifted by a power of ten, and never rounded."""
+    sizes = np.abs(planes)
+    widest, constant = sizes[:, :-1].max(axis=1), sizes[:, -1]
+    long = np.flatnonzero((widest >= SHORT) | (constant >= SHORT))
+    places = np.zeros(len(planes), np.int64)
+    places[long] = [len(str(max(w, c // 10**200))) - 1 for w, c in zip(widest[long], constant[long], strict=True)]
+    rest = {} if strict is None else {"strict": strict}
+    return Layer.exactly("hyperplane", "sign", Digits(planes, places), **rest)
+
+
+def gate_layer(kind: str, units: Ints, columns: Ints, sides: Ints, shape: tuple[int, int]) -> Layer:
+    """Bipolar "and" or "or" units."""
+    fan_in = np.bincount(units, minlength=shape[0]).astype(np.float64)
+    bias = 0.5 - fan_in if kind == "and" else fan_in - 1.5
+    return Layer(kind, "sign", matrix(units, columns, sides.astype(np.float64), shape), bias)
+
+
+def tiling_circuit(spec: Spec, planes: Wholes, tiling: Cells) -> Circuit:
+    """The three layers for cells that leave no input uncovered. Unused planes are left out."""
+    used, columns = np.unique(tiling.planes, return_inverse=True)
+    count = len(tiling.classes)
+    check_size(len(used) + count, len(used) * planes.shape[1] + len(columns), "try method compact")
+    by_class = np.argsort(tiling.classes, kind="stable")
+    units = np.argsort(by_class)[tiling.cells]
+    layers = (
+        plane_layer(planes[used]),
+        gate_layer("and", units, columns, tiling.sides, (count, len(used))),
+        gate_layer("or", tiling.classes[by_class], np.arange(count), np.ones(count, int), (len(spec.classes), count)),
+    )
+    return circuit_for(spec, layers, "first", covered=True)
+
+
+def merge_slabs(planes: Wholes, tiling: Cells) -> Cells:
+    """Join cells of a class that meet at a plane, and differ only in planes parallel to it, as on a grid."""
+    normals = np.column_stack([planes[:, :-1], np.zeros(len(planes), int).astype(object)])
+    direction = distinct_planes(normals)[1].tolist()
+    # A half-space is its plane's number, or that number's complement for the other side.
+    bounds: list[set[int]] = [set() for _ in tiling.classes]
+    for cell, half in zip(
+        tiling.cells.tolist(), np.where(tiling.sides > 0, tiling.planes, ~tiling.planes).tolist(), strict=True
+    ):
+        bounds[cell].add(half)
+    classes, changed = tiling.classes.tolist(), list(range(len(bounds)))
+    faces: dict[tuple[int, int, frozenset[int]], int] = {}
+    alive = [True] * len(bounds)
+    for cell in changed:
+        for half in sorted(bounds[cell]):
+            way = direction[max(half, ~half)]
+            rest = frozenset(other for other in bounds[cell] if direction[max(other, ~other)] != way)
+            other = faces.get((classes[cell], ~half, rest))
+            if other is not None and alive[other]:
+                alive[cell] = alive[other] = False
+                changed.append(len(bounds))
+                bounds.append((bounds[cell] | bounds[other]) - {half, ~half})
+                classes.append(classes[cell])
+                alive.append(True)
+                break
+            faces[classes[cell], half, rest] = cell
+    left = np.flatnonzero(alive)
+    halves = np.array([half for cell in left for half in sorted(bounds[cell])])
+    cells = np.repeat(np.arange(len(left)), [len(bounds[cell]) for cell in left])
+    return Cells(cells, np.maximum(halves, ~halves), np.where(halves >= 0, 1, -1), np.array(classes)[left])

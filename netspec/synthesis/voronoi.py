@@ -1,0 +1,18 @@
+"""The class of the nearest point of the spec, for every input (N. K. Bose and A. K. Garga, 1993)."""
+
+from __future__ import annotations
+
+from netspec.duplicates import settle
+from netspec.spec import Spec
+from netspec.synthesis.built import Built
+from netspec.synthesis.nearest import Options, axis_weights, nearest_site
+
+__all__ = ["Options", "build"]
+
+
+def build(spec: Spec, options: Options) -> Built:
+    assert spec.rows is not None
+    kept, outvoted = settle(spec.rows.x, spec.rows.y)
+    sites = spec.rows if len(kept) == len(spec.rows) else spec.rows[kept]
+    circuit, form = nearest_site(spec, sites.x, sites.y, axis_weights(spec.rows.x, options.scale), options.form)
+    return Built(circuit, outvoted=outvoted, facts={"form": form})

@@ -1,0 +1,24 @@
+"""Running a network by each of the runtime's paths, whatever the size of the job."""
+
+from pathlib import Path
+
+import numpy as np
+
+from netspec.runtime.engine import Engine
+
+ROOT = Path(__file__).parent.parent
+SPECS = ROOT / "specs"
+
+
+def by_reference(net, x):
+    engine = Engine(net)
+    engine._setup_seconds = np.inf
+    return engine.classify(np.asarray(x, float))
+
+
+def by_accelerator(net, x, rows_before=100_000):
+    engine = Engine(net)
+    engine._spent, engine._rows_seen = np.inf, rows_before
+    answers = engine.classify(np.asarray(x, float))
+    assert engine._accelerator is not None
+    return answers
