@@ -64,6 +64,7 @@ def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
         expects=len(spec.expects or ()),
         failures=tuple(failures),
         notices=(*spec.notices, *built.notices),
+        history=built.history,
         facts=built.facts,
     )
 

@@ -12,6 +12,9 @@ from netspec.spec import Method, Task
 METHODS: dict[str, tuple[Task, ...]] = {
     "voronoi": ("points", "data"),
     "prototypes": ("points", "data"),
+    "perceptron": ("points", "data", "bits"),
+    "backprop": ("points", "data", "bits", "reals"),
+    "linear": ("reals",),
 }
 
 # For each task: how to speak of it, and its default method.

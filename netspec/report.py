@@ -5,6 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from netspec.exact import Floats
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The table of a training, step by step. `weights` has each unit's weights and bias after each update."""
+
+    conventions: tuple[str, ...]
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    weights: tuple[Floats, ...]
+
 
 @dataclass(frozen=True)
 class Report:
@@ -19,4 +31,5 @@ class Report:
     expects: int = 0
     failures: tuple[str, ...] = ()  # why `ok` is false
     notices: tuple[str, ...] = ()
+    history: tuple[float, ...] = ()  # for each pass of a training: its mistakes, or its loss
     facts: dict[str, Any] = field(default_factory=dict)  # what the method adds, such as its form

@@ -53,10 +53,7 @@ def write_answers(network: Network, batches: Iterable[Batch], file: BinaryIO) ->
         for batch in batches:
             x, lines = batch.x, batch.lines
             tell(batch.notices)
-            if network.targets:
-                rows = _numbers(network.engine.values(x))
-            else:
-                rows = cells[network.engine.classify(x)].tolist()
+            rows = _numbers(network.engine.values(x)) if network.targets else cells[network.engine.classify(x)].tolist()
             file.write((text + "\n".join([*rows, ""])).encode(errors="backslashreplace"))
             text = ""
             if not np.isfinite(x).all():

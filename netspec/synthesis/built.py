@@ -7,6 +7,7 @@ from typing import Any
 
 from netspec.exact import Bools
 from netspec.network import Circuit, Layer, Rule
+from netspec.report import Trace
 from netspec.spec import Spec
 
 
@@ -18,6 +19,8 @@ class Built:
     facts: dict[str, Any] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     advice: str = ""  # for when the promise is not kept
+    history: tuple[float, ...] = ()  # as in Report
+    trace: Trace | None = None
 
 
 def circuit_for(spec: Spec, layers: tuple[Layer, ...], rule: Rule, **rest: Any) -> Circuit:
