@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,11 +18,14 @@ from netspec.spec import Rows, Spec
 from netspec.synthesis.built import Built, circuit_for
 from netspec.training.descent import Schedule, descend
 from netspec.training.frames import Frame
-from netspec.training.gradients import cells, split, stored
+from netspec.training.gradients import Array, cells, split, stored
 
 _FEW_ROWS, _STARTS = 64, 12  # so few rows are meant to be fitted, and a fresh start costs little
+_WIDE = 10  # inputs
 _JUDGINGS = 40  # in one training: each runs the true network on every row
 _SHARPNESS = (1.0, 3.0, 0.3)
+_SIGNALS_AT_ONCE = 1 << 23
+_SHARE = number("a number from 0 to 1", lambda value: 0 <= value <= 1)
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,12 @@ class Options:
     """None stands for a default that depends on the job."""
 
     hidden: tuple[int, ...] | None = option(None, several(whole(1), "a number of units, or one for each layer"))
-    activation: Activation | None = option(None, word("relu", "tanh"))
+    activation: Activation | None = option(None, word("relu", "tanh"))  # noqa: RUF009
     epochs: int | None = option(None, whole(1))
     rate: float | None = option(None, POSITIVE)
     batch: int | None = option(None, whole(1))
-    decay: float | None = option(None, number("a number from 0 to 1", lambda value: 0 <= value <= 1))
+    decay: float | None = option(None, _SHARE)
+    noise: float | None = option(None, _SHARE)
     seed: int = option(0, SEED)
 
 
@@ -66,15 +70,19 @@ def build(spec: Spec, options: Options) -> Built:
     frame = Frame.plain(_wiring(spec, hidden, options.activation or "relu"), rows)
     x, y = frame.examples(rows, np.float32)
     rate = min(0.04, 0.3 / math.sqrt(max(hidden) * len(hidden) ** 2))
-    schedule = _schedule(spec, options, rate, decay=0.0 if spec.outputs or len(rows) <= _FEW_ROWS else 0.03)
+    # Outputs and a few points are to be fitted; only a table of classes needs guarding against overfitting.
+    guarded = bool(spec.classes) and len(rows) > _FEW_ROWS
+    wide = guarded and len(spec.inputs) >= _WIDE  # with few inputs, noise and much decay would blur the boundary
+    decay = min(0.1, max(0.03, 130 / len(rows))) if wide else 0.01 * guarded
+    schedule = _schedule(frame.circuit, spec, options, rate, decay, noise=0.1 * wide)
     random, pace = np.random.default_rng(options.seed), _present(frame.circuit).astype(np.float32)
     few = len(rows) <= _FEW_ROWS and spec.task != "reals"
-    tries = []
+    varies, tries = np.asarray(x.any(axis=0)), []
     for _ in range(_STARTS if few else 1):
-        model = frame.model(_random_start(frame.circuit, x.any(axis=0), random))
+        model = frame.model(_random_start(frame.circuit, varies, random))
         history = tuple(descend(model, x, y, pace, schedule, random))
         # What a constant input is worth is unknown, so it is worth nothing.
-        split(frame.circuit, model.parameters)[0][0].reshape(hidden[0], -1)[:, ~x.any(axis=0)] = 0
+        split(frame.circuit, model.parameters)[0][0].reshape(hidden[0], -1)[:, ~varies] = 0
         circuit = frame.folded(model.parameters)
         tries.append((_Misfit.of(circuit, rows).wrong if few else 0, circuit, history))
         if not tries[-1][0]:
@@ -95,7 +103,7 @@ def resume(circuit: Circuit, spec: Spec, options: Options) -> Built:
             raise NetspecError(f"training keeps a network's layers, so {name} cannot be set", place, "leave it out")
     best = circuit = Circuit(**{field.name: getattr(circuit, field.name) for field in fields(Circuit)})
     least = before = _Misfit.of(circuit, rows)
-    schedule, random = _schedule(spec, options, 0.02, decay=0.0), np.random.default_rng(options.seed)
+    schedule, random = _schedule(circuit, spec, options, 0.02), np.random.default_rng(options.seed)
     # No one softness suits every circuit. They share the passes, and each starts from the best so far.
     rounds = _SHARPNESS[: schedule.epochs if any(layer.threshold for layer in circuit.layers[:-1]) else 1]
     history: list[float] = []
@@ -105,8 +113,7 @@ def resume(circuit: Circuit, spec: Spec, options: Options) -> Built:
             frame = Frame.fitted(best, rows, sharpness)
             model, (x, y) = frame.model(frame.parameters()), frame.examples(rows, np.float64)
             pace = _pace(best, model.parameters)
-        part = Schedule(epochs, schedule.batch, schedule.rate, schedule.decay)
-        for epoch, loss in enumerate(descend(model, x, y, pace, part, random), 1):
+        for epoch, loss in enumerate(descend(model, x, y, pace, replace(schedule, epochs=epochs), random), 1):
             history.append(loss)
             if (epochs - epoch) % math.ceil(epochs / _JUDGINGS) == 0:
                 with np.errstate(all="ignore"):
@@ -135,14 +142,18 @@ def _finite(circuit: Circuit) -> bool:
     return all(np.isfinite(part).all() for layer in circuit.layers for part in (stored(layer.weights), layer.bias))
 
 
-def _schedule(spec: Spec, options: Options, rate: float, decay: float) -> Schedule:
+def _schedule(
+    circuit: Circuit, spec: Spec, options: Options, rate: float, decay: float = 0, noise: float = 0
+) -> Schedule:
     count = len(spec.rows or ())
-    batch = options.batch or (64 if count < 4000 else 128 if count < 50_000 else 256)
-    # Small data needs a least number of steps, and large data few passes.
-    steps = 2000 if spec.task == "reals" else 400
+    usual = 64 if count < 4000 else 128 if count < 50_000 else 256
+    batch = options.batch or min(usual, max(1, _SIGNALS_AT_ONCE // circuit.starts[-1]))
+    # Small data needs a least number of steps, more for a curve or a winding boundary; large data few passes.
+    steps = 2000 if spec.task == "reals" or (count > _FEW_ROWS and len(spec.inputs) < _WIDE) else 400
     epochs = max(math.ceil(steps / math.ceil(count / batch)), min(30, max(5, 2_000_000 // count)))
     decay = decay if options.decay is None else options.decay
-    return Schedule(options.epochs or epochs, batch, options.rate or rate, decay)
+    noise = noise if options.noise is None else options.noise
+    return Schedule(options.epochs or epochs, batch, options.rate or rate, decay, noise)
 
 
 def _wiring(spec: Spec, hidden: tuple[int, ...], activation: Activation) -> Circuit:
@@ -167,7 +178,7 @@ def _present(circuit: Circuit) -> Floats:
     return np.concatenate(parts)
 
 
-def _random_start(circuit: Circuit, varies: Any, random: np.random.Generator) -> Any:
+def _random_start(circuit: Circuit, varies: Array, random: np.random.Generator) -> Array:
     parameters = _present(circuit)
     parameters *= random.uniform(-1, 1, len(parameters))
     for position, (weights, bias) in enumerate(split(circuit, parameters)):
@@ -185,8 +196,8 @@ def _pace(circuit: Circuit, parameters: Floats) -> Floats:
         units = cells(layer)[0]
         fan_in = np.maximum(1, np.bincount(units, own[0], len(layer)))
         size = np.maximum(0.5, np.bincount(units, np.abs(weights), len(layer)) / fan_in)
-        if layer.threshold:
-            size /= np.sqrt(fan_in) if layer is not circuit.layers[0] else 1
+        if layer.threshold and layer is not circuit.layers[0]:
+            size /= np.sqrt(fan_in)  # a gate's margin does not grow with its sources
         own[0][:] *= size[units]
         own[1][:] = np.maximum(size, 0 if layer.threshold else np.abs(bias) / 4)
     return pace

@@ -13,6 +13,7 @@ from netspec.training.gradients import Array, Model
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _WARM_UP = 0.1  # as a share of the steps
+_NOISES = 4096  # rows of noise: a window on them is much cheaper than new ones for each step
 _TINY = 1e-15  # added to every slope, so that those of dead units never decay into slow subnormal numbers
 
 
@@ -22,6 +23,7 @@ class Schedule:
     batch: int
     rate: float  # at its peak
     decay: float  # each step takes this share of every weight, times the rate
+    noise: float  # added to each input, as a share of its spread
 
 
 def descend(
@@ -36,13 +38,19 @@ def descend(
     batches = math.ceil(len(x) / schedule.batch)
     edges = (np.arange(batches + 1) * len(x) // batches).tolist()  # even, as a short batch takes a noisy step
     steps = schedule.epochs * batches
+    if schedule.noise:
+        noises = random.standard_normal((min(_NOISES, len(x)) + edges[1] + 1, x.shape[1]), x.dtype)
+        noises *= 1.25 * schedule.noise * np.abs(x).mean(axis=0)  # the deviation, but little moved by outliers
     with stage("Training", schedule.epochs) as progress:
         for epoch in range(schedule.epochs):
             before, order, total = parameters.copy(), random.permutation(len(x)), 0.0
             with np.errstate(all="ignore"):
                 for batch in range(batches):
                     rows, step = order[edges[batch] : edges[batch + 1]], epoch * batches + batch + 1
-                    total += model.loss(x.take(rows, axis=0), y.take(rows, axis=0))
+                    inputs = x.take(rows, axis=0)
+                    if schedule.noise:
+                        inputs += noises[random.integers(len(noises) - len(rows) + 1) :][: len(rows)]
+                    total += model.loss(inputs, y.take(rows, axis=0))
                     rate = schedule.rate * min(1, step / (_WARM_UP * steps), 1.5 * (steps + 1 - step) / steps)
                     gradient += _TINY
                     mean *= _MOMENTUM
