@@ -10,20 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec import compiler
-from netspec.errors import NetspecError, counted
+from netspec.errors import NetspecError, Place, counted, listing
 from netspec.exact import Floats, Ints
 from netspec.files import AnyPath
 from netspec.methods import check_method
 from netspec.network import Circuit
 from netspec.options import setting
 from netspec.read import source
-from netspec.read.arrays import array_spec, input_matrix
-from netspec.report import Report
+from netspec.read.arrays import array_rows, array_spec, input_matrix
+from netspec.report import Report, Trace
 from netspec.runtime.engine import Engine
-from netspec.spec import NO_CLASS, Label, Method, Spec
+from netspec.spec import NO_CLASS, Label, Method, Rows, Spec
 
 if TYPE_CHECKING:
     import networkx
+
+    from netspec.training.separability import Separability
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,10 +34,11 @@ class Network(Circuit):
 
     report: Report = field(default_factory=Report)
     spec: Spec | None = None  # what it was made from; it holds the user's data, so is never saved or pickled
+    trace: Trace | None = None  # of its training, with the option `trace`; likewise never saved
 
     @classmethod
-    def of(cls, circuit: Circuit, report: Report, spec: Spec | None = None) -> Network:
-        return cls(**{f.name: getattr(circuit, f.name) for f in fields(Circuit)}, report=report, spec=spec)
+    def of(cls, circuit: Circuit, report: Report, **rest: Any) -> Network:
+        return cls(**{f.name: getattr(circuit, f.name) for f in fields(Circuit)}, report=report, **rest)
 
     def __repr__(self) -> str:
         layers = ", ".join(f"{len(layer):,} {layer.kind}" for layer in self.layers)
@@ -43,7 +46,7 @@ class Network(Circuit):
         return f"<Network: {counted(len(self.inputs), 'input')}, {layers}, {answers}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self)} | {"spec": None}
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {"spec": None, "trace": None}
 
     @cached_property
     def engine(self) -> Engine:
@@ -62,9 +65,21 @@ class Network(Circuit):
 
     def predict_index(self, X: Any) -> Ints:
         """A position in `classes` for each row, or -1 for "no class"."""
+        self._need_classes()
+        return self._positions(input_matrix(X, self.inputs))[0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each class: softmax probabilities, or 0 and 1 from a network of threshold layers."""
+        self._need_classes()
+        return self.engine.probabilities(_finite(input_matrix(X, self.inputs)))
+
+    def _need_classes(self) -> None:
         if self.rule == "values":
             raise NetspecError("this network has outputs, not classes", help="use predict")
-        return self._positions(input_matrix(X, self.inputs))[0]
+
+    def train(self, X: Any, y: Any, method: str | None = None, **options: Any) -> Network:
+        """A new network, trained on from this one's weights."""
+        return retrain(self, array_rows(X, y, self.inputs, classes=self.classes, outputs=self.targets), method, options)
 
     def outputs(self, X: Any) -> Floats:
         """The signals of the output units, which are the last layer unless connections skip."""
@@ -153,17 +168,64 @@ def compile(
             encoding=encoding,
             check_method=check_method,
         )
-    spec = with_method(spec, method, options)
-    built = compiler.build(spec)
+    return _made(with_method(spec, method, options))
+
+
+def _made(spec: Spec, present: Circuit | None = None) -> Network:
+    built = compiler.build(spec, present)
     engine = Engine(built.circuit)
-    network = Network.of(built.circuit, compiler.verify(spec, built, engine, compiler.chosen_method(spec).name), spec)
+    report = compiler.verify(spec, built, engine, compiler.chosen_method(spec).name)
+    network = Network.of(built.circuit, report, spec=spec, trace=built.trace)
     vars(network)["engine"] = engine  # verifying has warmed it
     return network
 
 
-def fit(X: Any, y: Any, method: str | None = None, **options: Any) -> Network:
-    """Compile arrays or DataFrames, as a data table."""
-    return compile(array_spec(X, y), method, **options)
+def fit(X: Any, y: Any, method: str | None = None, *, regression: bool | None = None, **options: Any) -> Network:
+    """Compile arrays or DataFrames, as a data table.
+
+    y holds real outputs if `regression` is true. It is by default for `linear`, and for `backprop` on a y that
+    has several columns or fractions.
+    """
+    if regression is None:
+        name = source.parse_method(method, "method").name if method else ""
+        regression = name == "linear" or (name == "backprop" and _looks_real(np.asarray(y)))
+    return compile(array_spec(X, y, regression=regression), method, **options)
+
+
+def _looks_real(y: NDArray[Any]) -> bool:
+    return (y.ndim == 2 and y.shape[1] > 1) or (y.dtype.kind == "f" and bool((y[np.isfinite(y)] % 1).any()))
+
+
+def retrain(
+    network: Network,
+    found: tuple[Rows, tuple[Label, ...], tuple[str, ...]],
+    method: str | None,
+    options: dict[str, Any],
+) -> Network:
+    """Go on training, on rows as `read_rows` and `array_rows` give them."""
+    rows, classes, notices = found
+    if new := classes[len(network.classes) :]:
+        advice = f"its classes are {listing(network.classes)}; compile anew to add one"
+        raise NetspecError(f"this network has no class {listing(new)}", Place(rows.file) if rows.file else None, advice)
+    names: dict[str, Any] = {"picture": network.picture, "label": network.label, "label_dtype": network.label_dtype}
+    spec = Spec(network.inputs, classes, network.targets, rows, from_data=True, notices=notices, **names)
+    usual = compiler.trainer(network, network.report)
+    given = compiler.chosen_method(with_method(replace(spec, method=usual), method, options))
+    if given.name == usual.name:
+        given = replace(given, options={**usual.options, **given.options})
+    trained = _made(replace(spec, method=given), network)
+    if spec.task == "reals":
+        return trained
+    before = {"wrong_before": int(compiler.misfits(network.engine, rows).sum())}
+    return replace(trained, report=replace(trained.report, facts=trained.report.facts | before))
+
+
+def separability(X: Any, y: Any) -> Separability:
+    """Whether one layer can tell the classes apart: `.verdict` is "strong", "linear" or "none", with a witness."""
+    from netspec.training.inequalities import Allowance
+    from netspec.training.separability import verdicts
+
+    return verdicts(array_spec(X, y), Allowance())[""]
 
 
 def load(path: AnyPath) -> Network:

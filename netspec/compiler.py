@@ -6,9 +6,9 @@ import numpy as np
 
 from netspec import methods
 from netspec.errors import NetspecError, counted
-from netspec.exact import Bools, written
+from netspec.exact import Bools, point_text
 from netspec.network import Circuit
-from netspec.options import read_options
+from netspec.options import read_options, setting
 from netspec.report import Report
 from netspec.runtime.engine import Engine
 from netspec.spec import NO_CLASS, Method, Rows, Spec
@@ -19,7 +19,19 @@ def chosen_method(spec: Spec) -> Method:
     return spec.method or Method(methods.TASKS[spec.task][1])
 
 
-def build(spec: Spec) -> Built:
+def trainer(circuit: Circuit, report: Report) -> Method:
+    """The method that goes on training a network, with the options that it was trained with."""
+    from netspec.synthesis import perceptron
+
+    if report.facts.get("rule") == "delta":
+        return Method("linear", {"rate": setting(report.facts["rate"])})
+    if report.method == "backprop" or not perceptron.can_resume(circuit):
+        return Method("backprop")
+    return Method("perceptron", {name: setting(v) for name, v in report.facts.items() if name in perceptron.REMEMBERED})
+
+
+def build(spec: Spec, present: Circuit | None = None) -> Built:
+    """Build anew, or go on training from the present weights."""
     method = chosen_method(spec)
     if problems := methods.check_method(method):
         raise NetspecError(problems)
@@ -28,7 +40,10 @@ def build(spec: Spec) -> Built:
         message = f"method {method.name} does not work on {methods.TASKS[spec.task][0]}"
         raise NetspecError(message, method.place, f"use {suitable}")
     module = methods.module(method.name)
-    built: Built = module.build(spec, read_options(module.Options, method)[0])
+    options = read_options(module.Options, method)[0]
+    if present and not hasattr(module, "resume"):
+        raise NetspecError(f"method {method.name} does not train", method.place, "use perceptron, linear or backprop")
+    built: Built = module.resume(present, spec, options) if present else module.build(spec, options)
     return built
 
 
@@ -42,7 +57,7 @@ def misfits(engine: Engine, rows: Rows) -> Bools:
 
 def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
     """Run the finished network on every row and `expect`."""
-    failures: list[str] = []
+    failures, facts = [built.failure] * bool(built.failure), dict(built.facts)
     wrong = outvoted = np.zeros(0, np.int64)
     if spec.rows is not None:
         missed = misfits(engine, spec.rows)
@@ -51,7 +66,9 @@ def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
         count = np.count_nonzero(missed & ~excused)
         if built.most_wrong is not None and count > built.most_wrong:
             verdict = f"{counted(int(count), 'row')} of {len(spec.rows):,} {'is' if count == 1 else 'are'} wrong"
-            failures.append(f"{verdict}. {built.advice}" if built.advice else verdict)
+            failures.insert(0, verdict)
+        if spec.task == "reals":
+            facts["rms_error"] = float(np.sqrt(np.nanmean(np.square(engine.values(spec.rows.x) - spec.rows.y))))
     if spec.expects is not None:
         failures += _failed_expects(engine, spec.expects[misfits(engine, spec.expects)])
     return Report(
@@ -64,8 +81,8 @@ def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
         expects=len(spec.expects or ()),
         failures=tuple(failures),
         notices=(*spec.notices, *built.notices),
-        history=built.history,
-        facts=built.facts,
+        history=tuple(map(float, built.history)),
+        facts=facts,
     )
 
 
@@ -77,10 +94,6 @@ def _failed_expects(engine: Engine, failed: Rows) -> list[str]:
         f"but it gives {_answer_text(circuit, got)}"
         for x, wanted, got, line in zip(failed.x, failed.y, given, failed.lines, strict=True)
     ]
-
-
-def point_text(point: np.ndarray) -> str:
-    return f"({', '.join(map(written, point.tolist()))})"
 
 
 def _answer_text(circuit: Circuit, answer: np.ndarray) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from math import lcm
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,9 @@ def powers_of_ten(exponents: Ints) -> Wholes:
 def decimal_wholes(values: Iterable[Fraction]) -> tuple[list[int], int]:
     """As `wholes`, for fractions whose decimals end."""
     every = list(values)
-    places = max(value.denominator for value in every).bit_length()
-    scaled = [int(value * 10**places) for value in every]
-    while places and not any(n % 10 for n in scaled):
-        scaled, places = [n // 10 for n in scaled], places - 1
-    return scaled, places
+    common = lcm(*(value.denominator for value in every))
+    places = next(count for count in range(common.bit_length()) if 10**count % common == 0)
+    return [value.numerator * (10**places // value.denominator) for value in every], places
 
 
 def written(value: float | Fraction) -> str:
@@ -91,6 +90,20 @@ def written_whole(digits: int, places: int) -> str:
     point = len(text) - places
     plain = ("-" if digits < 0 else "") + f"{text[:point]}.{text[point:]}".rstrip("0").rstrip(".")
     return f"{Decimal(plain):e}" if plain.lstrip("-").startswith("0.000000") else plain
+
+
+def point_text(point: Iterable[float | Fraction]) -> str:
+    return f"({', '.join(map(written, point))})"
+
+
+def linear_text(numbers: Sequence[float | Fraction], names: Sequence[str]) -> str:
+    """`2 x - y + 1`, from coefficients and then a constant."""
+    text = ""
+    for value, name in zip(numbers, [*names, ""], strict=True):
+        if value:
+            term = name if name and abs(value) == 1 else f"{written(abs(value))} {name}".rstrip()
+            text += f" {'-' if value < 0 else '+'} {term}" if text else "-" * int(value < 0) + term
+    return text or "0"
 
 
 def rounded(values: Floats, digits: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,11 +32,10 @@ def undecodable(path: AnyPath, encoding: str | None) -> NetspecError:
 
 def read_text(path: AnyPath, encoding: str | None = None) -> str:
     """A whole file, with every kind of line ending as a line feed."""
-    import io
-
     with open_input(path) as file:
         try:
-            return io.TextIOWrapper(file, encoding or "utf-8-sig").read()
+            with io.TextIOWrapper(file, encoding or "utf-8-sig") as text:
+                return text.read()
         except (UnicodeError, LookupError) as error:
             raise undecodable(path, encoding) from error
 

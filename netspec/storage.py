@@ -200,7 +200,7 @@ def _report(fields: dict[str, Any]) -> Report:
     for name, default in vars(Report()).items():
         value, what = fields.get(name, default), f"the report's {name}"
         if isinstance(default, tuple):
-            found[name] = items(value, what, int if name.endswith("rows") else str)
+            found[name] = items(value, what, {"history": float}.get(name, int if name.endswith("rows") else str))
         else:
             found[name] = typed(value, what, type(default))
     return Report(**found)  # type: ignore[arg-type]

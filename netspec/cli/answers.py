@@ -42,10 +42,14 @@ def read_point(text: str, network: Network) -> Floats:
     return np.array([row])
 
 
-def write_answers(network: Network, batches: Iterable[Batch], file: BinaryIO) -> list[str]:
+def write_answers(network: Network, batches: Iterable[Batch], file: BinaryIO, probabilities: bool) -> list[str]:
     """Write a header and a line for each row. Return notices about the rows that could have no answer."""
     shown = printable if file.isatty() else str
     header = [target.name for target in network.targets] or ["class"]
+    if probabilities:
+        if network.targets:
+            raise NetspecError("this network has outputs, not classes, so it gives no probabilities")
+        header += [f"p({label})" for label in network.classes]
     cells = np.array([*(csv_cell(shown(label)) or _EMPTY for label in network.classes), _EMPTY], object)
     text, unusable = ",".join(csv_cell(shown(name)) for name in header) + "\n", 0
     examples: list[int] = []
@@ -54,6 +58,8 @@ def write_answers(network: Network, batches: Iterable[Batch], file: BinaryIO) ->
             x, lines = batch.x, batch.lines
             tell(batch.notices)
             rows = _numbers(network.engine.values(x)) if network.targets else cells[network.engine.classify(x)].tolist()
+            if probabilities:
+                rows = list(map(",".join, zip(rows, _numbers(network.engine.probabilities(x).round(9)), strict=True)))
             file.write((text + "\n".join([*rows, ""])).encode(errors="backslashreplace"))
             text = ""
             if not np.isfinite(x).all():

@@ -17,7 +17,7 @@ _PATIENCE = 0.5  # seconds; quicker work shows nothing, and never loads Rich
 
 def tell(lines: Iterable[str], prefix: str = "note: ") -> None:
     for line in lines:
-        click.echo(prefix + printable(line), err=True)
+        click.echo(prefix + "\n  ".join(map(printable, line.split("\n"))), err=True)
 
 
 @contextmanager

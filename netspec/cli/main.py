@@ -13,6 +13,7 @@ from typing import Any
 import click
 import numpy as np
 
+from netspec.api import Network
 from netspec.cli import summary
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, finish, spare_inputs, takes_source
@@ -56,7 +57,10 @@ def main() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def compile_command(source: Source, output: str | None, as_json: bool) -> None:
     """Build a network, verify it, and print its weights."""
-    network = source.compiled([output])
+    _present(source.compiled([output]), output, as_json)
+
+
+def _present(network: Network, output: str | None, as_json: bool, err: bool = False) -> None:
     if output:
         network.save(output)
     if as_json:
@@ -64,8 +68,29 @@ def compile_command(source: Source, output: str | None, as_json: bool) -> None:
 
         click.echo(json.dumps(summary.as_json(network)))
     else:
-        click.echo(f"{summary.as_text(network)}\n\n{text_table(network)}")
+        click.echo(f"{summary.as_text(network)}\n\n{text_table(network)}", err=err)
     finish(network)
+
+
+@main.command()
+@takes_source("NET")
+@click.argument("data", required=False)
+@click.option("--trace", is_flag=True, help="Print every step, in exact decimals.")
+@click.option("--format", "style", type=click.Choice(["text", "csv", "md", "tex"]), help="Of the trace.")
+@click.option("-o", "--output", metavar="FILE", help="Save the trained network.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def train(source: Source, data: str | None, trace: bool, style: str | None, output: str | None, as_json: bool) -> None:
+    """Train a spec, or go on training any network on DATA."""
+    from netspec.cli.training import trained
+
+    if as_json and (trace or style):
+        raise click.UsageError("--json and --trace both need standard output")
+    network = trained(source, data, trace or bool(style), [output])
+    if network.trace and not as_json:
+        from netspec.export.trace_table import STYLES
+
+        click.echo("\n".join(STYLES[style or "text"](network.trace)) + "\n" * (style in (None, "text")))
+    _present(network, output, as_json, err=style not in (None, "text"))
 
 
 @main.command()
@@ -73,7 +98,8 @@ def compile_command(source: Source, output: str | None, as_json: bool) -> None:
 @click.argument("data", required=False)
 @click.option("--point", "points", metavar="X,Y", multiple=True, help="One input, in place of DATA. Repeatable.")
 @click.option("-o", "--output", metavar="FILE", help="Write the CSV here.")
-def run(source: Source, data: str | None, points: tuple[str, ...], output: str | None) -> None:
+@click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+def run(source: Source, data: str | None, points: tuple[str, ...], output: str | None, probabilities: bool) -> None:
     """Answer each row of DATA (- for standard input), as CSV."""
     from netspec.cli.answers import read_point, write_answers
     from netspec.read.data import Batch, stream_inputs
@@ -91,7 +117,7 @@ def run(source: Source, data: str | None, points: tuple[str, ...], output: str |
         replacing(output) if output else nullcontext(sys.stdout.buffer) as file,
         nullcontext() if file.isatty() else showing_progress(),
     ):
-        notices = write_answers(network, batches, file)
+        notices = write_answers(network, batches, file, probabilities)
     tell(notices)
     finish(network)
 

@@ -16,7 +16,7 @@ from netspec.errors import NetspecError, Place
 from netspec.files import open_input
 from netspec.methods import METHODS, check_method
 from netspec.read.source import read_source
-from netspec.spec import Spec
+from netspec.spec import Output, Spec
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Source:
     label: str | None
     ignore: tuple[str, ...]
     encoding: str | None
+    outputs: tuple[str, ...] = ()  # columns to predict, in place of a label
 
     @property
     def saved(self) -> bool:
@@ -44,6 +45,7 @@ class Source:
                 self.path,
                 label=self.label,
                 ignore=self.ignore,
+                outputs=tuple(map(Output, self.outputs)),
                 encoding=self.encoding,
                 check_method=check_method,
             )
@@ -79,11 +81,14 @@ def takes_source(name: str, method: bool = True) -> Callable[[Callable[..., None
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def gathered(path: str, label: str | None, ignore: tuple[str, ...], encoding: str | None, **rest: Any) -> None:
-            command(Source(path, rest.pop("method", None), label, ignore, encoding), **rest)
+            command(Source(path, rest.pop("method", None), label, ignore, encoding, rest.pop("outputs")), **rest)
 
         methods = f"The method and its options, as in a spec: {', '.join(METHODS)}."
         for parameter in (
             click.option("--encoding", metavar="NAME", help="Of text files that are not UTF-8."),
+            click.option(
+                "--outputs", metavar="COLUMN", multiple=True, help="A real output, for regression. Repeatable."
+            ),
             click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
             click.option("--label", metavar="COLUMN", help="The class column, by name or number. Default: the last."),
             *([click.option("--method", metavar="M", help=methods)] if method else []),

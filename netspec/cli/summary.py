@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from netspec.api import Network
-from netspec.compiler import point_text
 from netspec.errors import counted, listing, printable
+from netspec.exact import point_text
 
 _HULL_POINTS, _HULL_INPUTS = 40, 4  # a spec up to this size shows its hulls
 
@@ -39,13 +39,14 @@ def as_text(network: Network) -> str:
     ]
     if spec and spec.rows and spec.classes and len(spec.rows) <= _HULL_POINTS and len(spec.inputs) <= _HULL_INPUTS:
         lines += [("hull", f"{label}: {' '.join(map(point_text, own))}") for label, own in network.hulls.items()]
-    checked = [f"{counted(report.rows, 'row')}, {report.wrong:,} wrong"] if report.rows else []
+    real = any(target.type == "real" for target in network.targets)
+    checked = [counted(report.rows, "row") + ("" if real else f", {report.wrong:,} wrong")] if report.rows else []
     if report.expects:
         checked.append(counted(report.expects, "expect"))
     lines += [
         ("units", f"{layers} ({counted(weights, 'weight')})"),
         ("checked", "; ".join(checked) + (": ok" if report.ok else ": FAILED") if checked else ""),
-        ("wrong", _lines(report.wrong_rows)),
+        ("wrong", "" if real else _lines(report.wrong_rows)),
         ("outvoted", _lines(report.outvoted_rows, ", where most rows at the same point have another label")),
     ]
     width = max(len(name) for name, text in lines if text)
@@ -55,8 +56,11 @@ def as_text(network: Network) -> str:
 def _fact(value: object) -> str:
     if isinstance(value, list | tuple):
         return listing(value)
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _lines(numbers: tuple[int, ...], why: str = "") -> str:
+    numbers = tuple(dict.fromkeys(numbers))
     return f"line{'s' * (len(numbers) > 1)} {listing(numbers)}{why}" if numbers else ""

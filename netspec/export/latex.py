@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
@@ -18,8 +18,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{array,longtable}
 \setlength{\parindent}{0pt}
 \setlength{\LTleft}{0pt}
-\begin{document}
-\section*{Weight table}"""
+\begin{document}"""
 
 # Of the line, for a table too large to be set at its natural width.
 _SHARES = {
@@ -29,7 +28,9 @@ _SHARES = {
     "order": 0.05,
     "class": 0.12,
     "output": 0.12,
-    "input": 0.4,
+    "pass": 0.04,
+    "row": 0.04,
+    "target": 0.08,
 }
 _LINE_LETTERS = 80
 _ROW_LETTERS = 600  # a page cannot break within a row
@@ -38,10 +39,15 @@ _SHORT_ROWS = 25
 
 
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
-    lines = [_PREAMBLE, *(latex(note).replace("{>}=", r"$\geq$") + r"\par" for note in notes(circuit))]
-    tables = chain.from_iterable(map(_table, sections(circuit, latex, _number)))
-    write_lines(file, chain(lines, tables, [r"\end{document}"]))
+    write_lines(file, document("Weight table", notes(circuit), sections(circuit, latex, _number)))
     return ()
+
+
+def document(title: str, remarks: Iterable[str], tables: Iterable[Section]) -> Iterator[str]:
+    yield from (_PREAMBLE, rf"\section*{{{title}}}")
+    yield from (latex(remark).replace("{>}=", r"$\geq$").replace("{<}=", r"$\leq$") + r"\par" for remark in remarks)
+    yield from chain.from_iterable(map(_table, tables))
+    yield r"\end{document}"
 
 
 def _number(digits: str) -> str:
@@ -60,6 +66,7 @@ def _table(section: Section) -> Iterator[str]:
     else:  # with fixed widths, longtable needs no second run to line up
         kind, after_head, end = "longtable", r" \endhead \hline \endfoot", ""
         rest = 1 - sum(_SHARES.get(heading, 0) + 0.025 for heading in headings)
+        rest /= max(1, len(set(headings) - set(_SHARES)))
         shares = (_SHARES.get(heading, rest) for heading in headings)
         columns = [rf">{{\raggedright\arraybackslash}}p{{{share:.3f}\linewidth}}" for share in shares]
     yield rf"\subsection*{{{section.title}}}"

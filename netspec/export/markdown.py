@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from netspec.export.escape import markdown
 from netspec.export.formats import Options, write_lines
-from netspec.export.tables import notes, sections
+from netspec.export.tables import Section, notes, sections
 from netspec.network import Circuit
 
 
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
-    write_lines(file, _lines(circuit))
+    write_lines(file, document("Weight table", notes(circuit), sections(circuit, markdown, str)))
     return ()
 
 
-def _lines(circuit: Circuit) -> Iterator[str]:
-    yield "# Weight table\n"
-    yield from (f"- {markdown(note)}" for note in notes(circuit))
-    for section in sections(circuit, markdown, str):
+def document(title: str, remarks: Iterable[str], tables: Iterable[Section]) -> Iterator[str]:
+    yield f"# {title}\n"
+    yield from (f"- {markdown(remark)}" for remark in remarks)
+    for section in tables:
         yield f"\n## {section.title}\n"
         if section.lead:
             yield f"{section.lead}\n"

@@ -63,7 +63,7 @@ def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) ->
         notes.append(f"The output units are in the order {order}{', ...' * (len(circuit.taps) > most_units)}.")
     if cut or any(len(row) == 1 for row in rows):
         notes.append("This table is cut short at each '...'; netspec export writes it in full.")
-    return "\n".join([*_aligned(rows), "", *map(printable, notes)])
+    return "\n".join([*aligned(rows), "", *map(printable, notes)])
 
 
 def _notes(circuit: Circuit, layers: list[Layer], tuples: bool, strict: bool) -> list[str]:
@@ -119,7 +119,7 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     """A row of one cell spans the table. The biases are set to the right."""
     widths = [max(map(_width, column)) for column in zip(*(row for row in rows if len(row) > 1), strict=True)]
     lines = []

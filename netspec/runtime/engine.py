@@ -86,6 +86,30 @@ class Engine:
         signals[:, bits] = np.heaviside(signals[:, bits], 0)
         return signals
 
+    def probabilities(self, x: NDArray[Any]) -> Floats:
+        """A column for each class: the softmax of its best score. With no scores, all goes to the answer."""
+        circuit = self.circuit
+        out = np.empty((len(x), len(circuit.classes)))
+        if circuit.rule == "largest" or (circuit.rule == "binary" and len(circuit.layers) == 1):
+            return self._by_reference(self._softmax, x, out, np.nan)
+        answers = self.classify(x)[:, None]
+        return np.where(answers == NO_CLASS, np.nan, answers == np.arange(out.shape[1]))
+
+    def _softmax(self, x: Floats) -> Floats:
+        circuit = self.circuit
+        scores = np.zeros((len(x), len(circuit.classes)))
+        if circuit.rule == "binary":
+            layer, unit = circuit.layers[0], int(circuit.taps[0]) - circuit.starts[0]
+            columns, weights = layer.row(unit)
+            scores[:, 1] = x[:, columns + circuit.first_source(0)] @ weights + layer.bias[unit]
+        else:
+            order = np.argsort(circuit.votes, kind="stable")
+            voted, firsts = np.unique(circuit.votes[order], return_index=True)
+            scores[:] = -np.inf
+            scores[:, voted] = np.maximum.reduceat(self.reference.outputs(x)[:, order], firsts, axis=1)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
     def _in_range(self, x: Floats) -> Bools:
         columns, low, high = self._ranges
         return np.asarray(((x[:, columns] >= low) & (x[:, columns] <= high)).all(axis=1))
@@ -123,7 +147,7 @@ class Engine:
         large = len(x) >= 8 * _SAMPLE
         due = self._rows_seen >= self._retune_at
         if large or due or len(self._recent) < 256:
-            picked = x[np.linspace(0, len(x) - 1, _SAMPLE).astype(int)] if len(x) > _SAMPLE else x
+            picked = x[:: 1 + len(x) // max(32, min(_SAMPLE, 4 * _SAMPLE // x.shape[1]))]
             self._recent = [*([] if len(x) > 256 else self._recent), np.array(picked, np.float64)]
         if large or due:
             sample = np.concatenate(self._recent)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from netspec.exact import Floats, Ints
-from netspec.jit import Kernel
+from netspec.jit import reordering_kernel
 from netspec.lanes import fma, load, splat, total
 from netspec.network import Circuit
 from netspec.runtime import grid
@@ -25,7 +25,7 @@ _MOST_WEIGHTS = 1 << 26  # of planes, once dense
 _STOPPED = -2
 
 
-@Kernel
+@reordering_kernel
 def _walk(
     x: Floats, answers: Ints, resume: bool, root: int, frame: Floats, boxes: Nodes, nodes: Nodes, planes: Floats,
     reach: Floats, scratch: Floats,
