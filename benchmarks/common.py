@@ -72,3 +72,14 @@ def versus(job, ours, peer, theirs, target=""):
 
 def versus_heading():
     heading("job", "netspec", "peer", "peer's time", "times faster", "target")
+
+
+# The defaults of `compact` and `hulls` were tuned on the first seven, and only confirmed on the rest.
+TUNED_ON = ("wine", "breast_cancer", "digits", "banana", "segment", "satimage", "letter")
+CONFIRMED_ON = ("iris", "banknote", "phoneme", "pendigits", "shuttle", "magic")
+
+
+def splits(name):
+    """Five splits of a small table, or one of a large one."""
+    x, y = table(name)
+    return [split(x, y, seed) for seed in range(5 if len(x) < 3000 else 1)]

@@ -101,7 +101,7 @@ def linear_text(numbers: Sequence[float | Fraction], names: Sequence[str]) -> st
     text = ""
     for value, name in zip(numbers, [*names, ""], strict=True):
         if value:
-            term = name if name and abs(value) == 1 else f"{written(abs(value))} {name}".rstrip()
+            term = name if name and abs(value) == 1 else f"{written(value).lstrip('-')} {name}".rstrip()
             text += f" {'-' if value < 0 else '+'} {term}" if text else "-" * int(value < 0) + term
     return text or "0"
 

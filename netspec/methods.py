@@ -11,6 +11,8 @@ from netspec.spec import Method, Task
 
 METHODS: dict[str, tuple[Task, ...]] = {
     "voronoi": ("points", "data"),
+    "hulls": ("points", "data"),
+    "compact": ("points", "data"),
     "prototypes": ("points", "data"),
     "perceptron": ("points", "data", "bits"),
     "backprop": ("points", "data", "bits", "reals"),

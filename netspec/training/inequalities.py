@@ -119,7 +119,7 @@ class Inequalities:
     def _exact_seconds(self, count: int) -> float:
         size = min(self.unknowns, count)
         digits = len(str(np.abs(wholes(self.x[:8])[0]).max())) * size
-        return 5e-7 * size * self.unknowns * (self.unknowns + count) * (2 + (digits / 150) ** 2)
+        return float(5e-7 * size * self.unknowns * (self.unknowns + count) * (2 + (digits / 150) ** 2))
 
     def _in_floats(self, chosen: Ints) -> tuple[Ints, Solution | None]:
         """The nearest point to 0 in the hull of the inequalities is 0, or else the widest-margin solution."""
@@ -172,6 +172,8 @@ class Inequalities:
 
     def _contradiction(self, chosen: Ints, shares: list[Fraction], exact: bool = True) -> Solution:
         used = (
-            Share(*divmod(n, self.classes), share) for n, share in zip(chosen.tolist(), shares, strict=True) if share
+            Share(n // self.classes, n % self.classes, share)
+            for n, share in zip(chosen.tolist(), shares, strict=True)
+            if share
         )
         return Solution(None, tuple(sorted(used)), exact)

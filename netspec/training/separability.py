@@ -88,13 +88,13 @@ def separability(
 ) -> Separability:
     """Raises OutOfTime if the allowance runs out."""
     present = np.flatnonzero(np.bincount(y))
-    y, labels, names = np.searchsorted(present, y), [classes[n] for n in present], tuple(inputs)
+    y, labels, names = np.searchsorted(present, y), [classes[n] for n in present.tolist()], tuple(inputs)
 
     def solve(rows: Ints | slice, groups: Ints) -> Solution:
         return Inequalities(x[rows], groups.astype(np.int64), allowance).solve()
 
     def refuted(solution: Solution, rows: Ints, sides: Sequence[int]) -> Separability:
-        total = sum(part.share for part in solution.shares) / (2 if len(sides) == 2 else 1)
+        total = Fraction(sum(part.share for part in solution.shares)) / (2 if len(sides) == 2 else 1)
         terms = tuple(
             Term(share / total, tuple(x[rows[row]].tolist()), labels[y[rows[row]]], labels[sides[rival]])
             for row, rival, share in sorted(solution.shares, key=lambda part: part.rival, reverse=True)

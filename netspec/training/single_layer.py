@@ -105,7 +105,8 @@ class _Pocket:
         self.best, self.wrong = numbers.weights.copy(), np.full(len(numbers.weights), np.inf)
         whole = numbers.x.dtype != object or max(np.abs(numbers.x).max(), numbers.scale) < SHORT
         self.x = np.asarray(numbers.x, np.float64) if whole else x
-        self.one, self.scale = (float(numbers.one), 1) if whole else (1.0, numbers.scale)
+        self.one = float(numbers.one) if whole else 1.0
+        self.scale: int = 1 if whole else numbers.scale
 
     def offer(self, weights: Numbers) -> None:
         self.waiting.append(weights.copy())
