@@ -122,6 +122,25 @@ def run(source: Source, data: str | None, points: tuple[str, ...], output: str |
     finish(network)
 
 
+@main.command("eval")
+@takes_source("SOURCE", method=False)
+@click.option("--method", "methods", metavar="M", multiple=True, help="As in a spec. Repeat it to compare methods.")
+@click.option("--test", metavar="FILE", help="Labelled rows to test on. SOURCE may then be a saved network.")
+@click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate, in N folds. Default: 5.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="Of the folds. Default: 0.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+def eval_command(
+    source: Source, methods: tuple[str, ...], test: str | None, folds: int | None, seed: int | None, as_json: bool
+) -> None:
+    """Measure accuracy on unseen rows, size and time."""
+    from netspec.cli import evaluation
+
+    if test is not None and (folds, seed) != (None, None):
+        raise click.UsageError("--test makes no folds, so it takes neither --folds nor --seed")
+    found = evaluation.compare(source, methods, test, folds or 5, seed or 0)
+    click.echo(evaluation.as_json(found) if as_json else evaluation.as_text(found))
+
+
 @main.command()
 @takes_source("NET")
 @click.option("-o", "--output", metavar="FILE", required=True, help=f"Its extension: {' '.join(FORMATS)}")

@@ -1,0 +1,161 @@
+"""netspec as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netspec import api
+from netspec.errors import NetspecError, listing, optional
+from netspec.exact import Floats
+from netspec.read.arrays import array_spec
+from netspec.spec import Input, Spec
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.multiclass import type_of_target
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+except ImportError:
+    optional("sklearn", "sklearn")  # says how to install it, if that is what is wrong
+    raise
+
+__all__ = ["NetspecClassifier", "NetspecRegressor"]
+
+
+def _is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc")
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """Any parameter but `method` is an option of the method, which checks it in `fit`. None is its default."""
+
+    method: str | None
+    network_: api.Network
+    _options: dict[str, Any]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {**super().get_params(deep), **self._options}
+
+    def set_params(self, **params: Any) -> Self:
+        named = {name: params.pop(name) for name in super().get_params(False) if name in params}
+        super().set_params(**named)
+        self._options = self._options | params
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _training_table(self, X: Any, y: Any) -> Any:
+        """A DataFrame stays one, so that netspec reads its names and its text."""
+        self.__dict__.pop("network_", None)  # a fit that fails must not leave the old one in use
+        self._from_frame = _is_pandas(X) and X.ndim == 2
+        table = X if self._from_frame else check_array(X, accept_sparse="csr", estimator=self, input_name="X")
+        validate_data(self, X if hasattr(X, "columns") else table, y, skip_check_array=True)
+        return table
+
+    def _compile(self, spec: Spec, rows: int) -> None:
+        assert spec.rows is not None
+        if len(spec.rows) < rows:
+            gaps = listing(np.setdiff1d(np.arange(rows), spec.rows.lines))
+            message = f"these rows (counting from 0) have NaN or a missing value: {gaps}"
+            raise NetspecError(message, help="fill them in or leave them out")
+        if not self._from_frame and hasattr(self, "feature_names_in_"):  # another library's DataFrame
+            spec = replace(spec, inputs=tuple(map(Input, self.feature_names_in_)))
+        self.network_ = api.compile(api.with_method(spec, self.method, self._settings()))
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.get_params(False).items() if name != "method" and value is not None}
+
+    def _table(self, X: Any) -> Any:
+        # scikit-learn's checks take longer than a small network does, and the network refuses NaN itself.
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu" and len(X)
+        if plain and hasattr(self, "network_") and X.shape[1] == self.n_features_in_ and not self._named:
+            return X
+        check_is_fitted(self)
+        if self._from_frame and _is_pandas(X) and X.ndim == 2:
+            return validate_data(self, X, reset=False, skip_check_array=True)
+        dtype = object if self._from_frame and any(item.category for item in self.network_.inputs) else "numeric"
+        return validate_data(self, X, reset=False, accept_sparse="csr", dtype=dtype)
+
+    @property
+    def _named(self) -> bool:
+        return hasattr(self, "feature_names_in_")
+
+
+class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """A classifier that compiles its training rows as a data table, and keeps the result in `network_`.
+
+    `method` is in the language's syntax; None is the default for data tables. The other keywords are its options.
+    A row that the network gives no class gets the commonest one, and the classes' shares as its probabilities.
+    """
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        tolerance: float | str | None = None,
+        max_units: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.method, self.tolerance, self.max_units, self._options = method, tolerance, max_units, options
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table = self._training_table(X, y)
+        labels = column_or_1d(y, warn=True)
+        if labels.dtype.kind == "f" and type_of_target(check_array(labels, ensure_2d=False)) == "continuous":
+            raise NetspecError("Unknown label type: y is continuous", help="use NetspecRegressor")
+        spec = array_spec(table, y if _is_pandas(y) else labels)
+        assert spec.rows is not None
+        if len({isinstance(label, str) for label in spec.classes}) > 1:
+            raise NetspecError("y mixes text and numbers", help="give labels of one type")
+        # scikit-learn sorts "10" before "9", and netspec after it.
+        self.classes_, self._places = np.unique(np.array(spec.classes, labels.dtype), return_inverse=True)
+        self._shares = np.bincount(self._places[spec.rows.y]) / len(spec.rows)
+        self._answers = self.classes_[np.append(self._places, self._shares.argmax())]  # NO_CLASS reads the last
+        self._compile(spec, len(labels))
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        table = self._table(X)
+        return np.asarray(self._answers.take(self.network_.predict_index(table), mode="wrap"))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`. Only a trained network's are estimates of probability."""
+        table = self._table(X)
+        shares = self.network_.predict_proba(table).take(np.argsort(self._places), axis=1)
+        shares[np.isnan(shares[:, 0])] = self._shares
+        return shares
+
+
+class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """A regressor, for one output or several, that keeps its network in `network_`.
+
+    `method` is in the language's syntax: linear or backprop. The other keywords are its options.
+    """
+
+    def __init__(self, method: str = "linear", **options: Any) -> None:
+        self.method, self._options = method, options
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table = self._training_table(X, y)
+        values = check_array(y, ensure_2d=False, dtype=np.float64, estimator=self, input_name="y")
+        self._row_shape = values.shape[1:]
+        self._compile(array_spec(table, y if _is_pandas(y) else values, regression=True), len(values))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        table = self._table(X)
+        return self.network_.predict(table).reshape(-1, *self._row_shape)

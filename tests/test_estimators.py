@@ -1,0 +1,103 @@
+"""The estimators, against scikit-learn's own checks and models."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+import netspec
+from netspec.estimators import NetspecClassifier, NetspecRegressor
+
+X, Y = load_iris(return_X_y=True)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        NetspecClassifier(),
+        NetspecClassifier("voronoi"),
+        NetspecClassifier("backprop", epochs=50),
+        NetspecRegressor(),
+        NetspecRegressor("backprop", epochs=50),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, on_fail=None)
+    assert not [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"]
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_voronoi_is_the_nearest_neighbour_with_labels_in_scikit_learns_order():
+    random = np.random.default_rng(0)
+    x, new, y = random.normal(size=(60, 3)), random.normal(size=(200, 3)), random.choice(["9", "10", "2"], 60)
+    ours, theirs = NetspecClassifier("voronoi").fit(x, y), KNeighborsClassifier(1).fit(x, y)
+    assert list(ours.classes_) == list(theirs.classes_) == ["10", "2", "9"]
+    assert (ours.predict(new) == theirs.predict(new)).all()
+    assert (ours.predict_proba(new).argmax(axis=1) == theirs.predict_proba(new).argmax(axis=1)).all()
+
+
+def test_a_grid_search_reaches_methods_and_their_options_in_other_processes():
+    grid = [
+        {"netspecclassifier__method": ["voronoi", "prototypes"]},
+        {"netspecclassifier__method": ["backprop"], "netspecclassifier__hidden": [3, (4, 4)]},
+    ]
+    pipeline = make_pipeline(StandardScaler(), NetspecClassifier())
+    search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, error_score="raise").fit(X, Y)
+    assert search.best_score_ > 0.9
+    assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
+
+
+def test_options_survive_cloning_and_are_checked():
+    model = clone(NetspecClassifier("backprop", epochs=5).set_params(hidden=3)).fit(X, Y)
+    assert [len(layer) for layer in model.network_.layers] == [3, 3] and len(model.network_.report.history) == 5
+    with pytest.raises(netspec.NetspecError, match="did you mean hidden"):
+        model.set_params(hiden=3).fit(X, Y)
+
+
+def test_a_frame_keeps_its_names_and_its_text():
+    frame = pd.DataFrame({"mass": [1, 1, 5, 5], "coat": ["fur", "skin"] * 2, "pen": pd.Categorical([7, 7, 7, 8])})
+    y = pd.Series(list("abba"), name="kind")
+    model = NetspecClassifier().fit(frame, y)
+    assert list(model.feature_names_in_) == ["mass", "coat", "pen"] and model.network_.label == "kind"
+    assert [item.name for item in model.network_.inputs] == ["mass", "coat=fur", "coat=skin", "pen=7", "pen=8"]
+    assert list(model.predict(frame)) == list("abba")
+    with pytest.warns(UserWarning, match="feature names"):
+        assert list(model.predict(frame.to_numpy())) == list("abba")
+    with pytest.raises(ValueError, match="missing value: 1"):
+        model.fit(frame.assign(mass=[1, None, 5, 5]), y)
+
+
+def test_several_outputs_match_least_squares():
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    x, y = frame[["a", "b"]], frame[["c", "d"]]
+    model = NetspecRegressor().fit(x, y)
+    assert [target.name for target in model.network_.targets] == ["c", "d"]
+    assert np.allclose(model.predict(x), LinearRegression().fit(x, y).predict(x))
+
+
+def test_without_scikit_learn_the_import_says_what_to_install():
+    script = "import sys; sys.modules['sklearn'] = None; import netspec.estimators"
+    assert (
+        'pip install ".[sklearn]"'
+        in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    )
+
+
+def test_a_row_with_no_class_gets_the_commonest():
+    model = NetspecClassifier("voronoi").fit([[1], [7], [8], [9]], list("abbb"))
+    model.network_ = netspec.compile(netspec.parse("inputs x in 0..9  a = {(1)}  b = {(8)}"))
+    assert list(model.predict([[1], [-5]])) == ["a", "b"]
+    assert model.predict_proba([[-5]]).tolist() == [[0.25, 0.75]]
