@@ -13,10 +13,10 @@ from netspec.geometry.margin import float_normal
 _SAMPLE = 3000  # rows that a search looks at
 _STARTS = 6  # directions that it polishes
 _MOST_TRIED = 32  # directions of each kind that it starts from
-_STEPS = 30
-_SHRINK = 0.1  # how far whitening stops short, so that directions with little spread are not trusted
-_SHARP = 3, 20
-_RATE = 0.3, 0.03
+_STEPS = 24
+_SHRINK = 0.5  # how far whitening stops short, so that directions with little spread are not trusted
+_SHARP = 3, 12  # the first and last steepness of the blurred step, in whitened units
+_RATE = 0.09, 0.009  # the first and last size of a step
 
 
 def above(z: Floats, plane: Floats) -> Bools:
@@ -37,7 +37,7 @@ def _x_log_x(values: Floats) -> Floats:
 
 
 def sweep(values: Floats, y: Ints, weights: Floats, even: bool = False) -> tuple[Floats, Floats]:
-    """For each row of values, the least entropy that a threshold leaves, and the values on its two sides.
+    """For each row of values, the least entropy that a threshold leaves, and the two values around it.
 
     `weights` is by class. An `even` cut leaves a quarter of the points on each side, if ties allow it.
     """
@@ -111,7 +111,7 @@ class _View:
             slope = ((pull @ members.T) * (1 - sides * sides)) @ white
             slope[:, :-1] -= w[:, :-1] * (slope * w).sum(axis=1, keepdims=True)
             pace = 0.7 * pace + slope / (np.sqrt(np.square(slope).sum(axis=1, keepdims=True)) + 1e-100)
-            w += pace * (0.3 * _RATE[0] * (_RATE[1] / _RATE[0]) ** done)
+            w += pace * (_RATE[0] * (_RATE[1] / _RATE[0]) ** done)
         return np.asarray(w[:, :-1] @ self.frame.T)
 
 

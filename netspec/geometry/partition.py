@@ -7,6 +7,7 @@ points back, and what is still mixed is split again. It works in floats, so its 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from zlib import crc32
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from netspec.progress import stage
 
 # In each round, a cut must put more than so many points right to stay.
 _WORTH = (8, 4, 2, 1, 1)
-_MOST_REFITS = 30_000  # of planes, over all rounds: a huge tree is memorised noise, and gains little
+_EFFORT = 20_000  # over all rounds, where a cell counts as 1 and so do 10 points: huge jobs get fewer rounds
 
 
 class Tree:
@@ -27,6 +28,7 @@ class Tree:
         self.planes = np.zeros((1, z.shape[1] + 1))
         self.children, self.labels = np.zeros((1, 2), np.int64), np.zeros(1, np.int64)
         self._used = 1
+        self._fitted: set[tuple[bytes, int]] = set()  # planes, each with a checksum of what it was fitted to
 
     def is_leaf(self, node: int) -> bool:
         return bool(self.children[node, 0] == node)
@@ -99,7 +101,10 @@ class Tree:
                     low, high = (self._answers(child, z) == y for child in self.children[node].tolist())
                     upper = high[low != high]
                     if upper.any() and not upper.all():
-                        self.planes[node] = better_cut(z[low != high], upper, self.planes[node], self._rng)
+                        plane, task = self.planes[node], crc32((2 * rows[low != high] + upper).tobytes())
+                        if (plane.tobytes(), task) not in self._fitted:
+                            plane[:] = better_cut(z[low != high], upper, plane, self._rng)
+                            self._fitted.add((plane.tobytes(), task))
                         break
                     heir = int(self.children[node, int(upper.any())])
                     self.planes[node], self.labels[node] = self.planes[heir], self.labels[heir]
@@ -111,7 +116,7 @@ class Tree:
 def partition(z: Floats, y: Ints, seed: int) -> Tree:
     tree = Tree(z, y, seed)
     cells = tree.grow()
-    rounds = min(len(_WORTH), _MOST_REFITS // cells)
+    rounds = min(len(_WORTH), _EFFORT // (cells + len(y) // 10))
     best, least = (tree.planes.copy(), tree.children.copy(), tree.labels.copy()), cells
     for worth in _WORTH[len(_WORTH) - rounds :]:
         tree.prune(worth)

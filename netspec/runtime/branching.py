@@ -17,9 +17,10 @@ from netspec.spec import NO_CLASS
 
 Nodes = NDArray[np.int32]
 Literal = tuple[int, bool]  # a signal, and whether it must fire
+Cell = tuple[dict[int, bool], int]  # the literals that must all hold, and the ending if they do
 
 IMPOSSIBLE = -(1 << 31)  # the ending that no row reaches
-_DEEPEST = 250  # layers; the translation recurses through them
+_DEEPEST = 250  # layers, and levels of a tree: the translation recurses through both
 
 
 def ending(answer: int) -> int:
@@ -95,12 +96,49 @@ class _Translator:
             if len(self.flat) + len(self.known) > self.most:
                 raise _Unfit
             every, literals = self.gates[signal - self.first_gate]
-            rest = yes if every else no
-            for source, fires in reversed(literals):
-                held, failed = (rest, no) if every else (yes, rest)
-                rest = self.branch(source, held, failed) if fires else self.branch(source, failed, held)
-            self.known[key] = rest
+            self.known[key] = self.chain(every, literals, yes, no)
         return self.known[key]
+
+    def chain(self, every: bool, literals: list[Literal], yes: int, no: int) -> int:
+        """A program that tests the literals in turn, until their AND or their OR is settled."""
+        rest = yes if every else no
+        for source, fires in reversed(literals):
+            held, failed = (rest, no) if every else (yes, rest)
+            rest = self.branch(source, held, failed) if fires else self.branch(source, failed, held)
+        return rest
+
+    def parts(self, signal: int, fires: bool, every: bool) -> list[Literal]:
+        """Literals whose AND, or whose OR, is this literal."""
+        if fires and signal >= self.first_gate:
+            conjunction, literals = self.gates[signal - self.first_gate]
+            if conjunction == every or len(literals) == 1:
+                return literals
+        return [(signal, fires)]
+
+    def tree(self, taps: list[tuple[int, int]], otherwise: int) -> int | None:
+        """A program for the first tap that fires, if all the ANDs under the taps test a common plane."""
+        cells: list[Cell] = []
+        for tap, vote in taps:
+            for term in self.parts(tap, True, every=False):
+                cells.append((dict(self.parts(*term, every=True)), ending(vote)))
+                if len(cells) & (len(cells) - 1) == 0 and self._common(cells) is None:
+                    return None  # early, since a Voronoi diagram has many cells and no such plane
+        return None if self._common(cells) is None else self._split(cells, otherwise, 0)
+
+    def _common(self, cells: list[Cell]) -> int | None:
+        shortest: dict[int, bool] = min((tests for tests, _ in cells), key=len, default={})
+        return next((s for s in shortest if s < self.first_gate and all(s in tests for tests, _ in cells)), None)
+
+    def _split(self, cells: list[Cell], otherwise: int, depth: int) -> int:
+        if depth < _DEEPEST and (plane := self._common(cells)) is not None:
+            sides: tuple[list[Cell], list[Cell]] = [], []
+            for cell in cells:
+                sides[cell[0].pop(plane)].append(cell)
+            no, yes = (self._split(side, otherwise, depth + 1) for side in sides)
+            return self.node(plane, yes, no)
+        for tests, won in reversed(cells):
+            otherwise = self.chain(True, list(tests.items()), won, otherwise)
+        return otherwise
 
 
 def translate(circuit: Circuit) -> Program | None:
@@ -118,6 +156,8 @@ def translate(circuit: Circuit) -> Program | None:
         root = IMPOSSIBLE if circuit.covered else ending(NO_CLASS)
         if circuit.rule == "binary":
             root = translator.branch(taps[0][0], ending(1), ending(0))
+        elif circuit.rule == "first" and (tree := translator.tree(taps, root)) is not None:
+            root = tree
         else:
             for position, (tap, vote) in reversed(list(enumerate(taps))):
                 won = ending(vote)

@@ -5,85 +5,114 @@ A row that comes within rounding of a plane stops there, has that one unit settl
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from netspec.exact import Floats, Ints
-from netspec.jit import reordering_kernel
-from netspec.lanes import fma, load, splat, total
+from netspec.jit import Kernel, reordering_kernel
+from netspec.lanes import fma, if_above, load, splat, total
 from netspec.network import Circuit
 from netspec.runtime import grid
 from netspec.runtime.branching import Nodes, Program, ending, translate
 from netspec.runtime.grid import FAR, Grid
 from netspec.runtime.rounding import FLOOR, ExactSums, error_rate
 
-_LANES = 4
+_LANES, _MOST_LANES = 4, 8
 _BLOCK = 256
+_BLOCK_NUMBERS = 4096  # so that a block of long rows stays in the nearest cache
 _MOST_WEIGHTS = 1 << 26  # of planes, once dense
 # While a row is unanswered, its answer is _STOPPED less the node where it stands.
 _STOPPED = -2
 
 
-@reordering_kernel
-def _walk(
-    x: Floats, answers: Ints, resume: bool, root: int, frame: Floats, boxes: Nodes, nodes: Nodes, planes: Floats,
-    reach: Floats, scratch: Floats,
-) -> int:  # fmt: skip
-    """Advance a block of rows one node at a time, so that no row waits on a guessed branch."""
-    inputs, width, stopped = x.shape[1], planes.shape[1], 0
-    size = min(len(x), _BLOCK)
-    block, errors = scratch[: size * width], scratch[size * width :]
-    queue = scratch[size * (width + 1) :].view(np.int64)
-    for start in range(0, len(x), _BLOCK):
-        waiting = 0
-        for slot in range(min(_BLOCK, len(x) - start)):
-            row, node = np.uint64(start + slot), root
-            if resume:
-                node = answers[row]
-            elif len(boxes):
-                box, near = 0, True
-                for k in range(inputs):
-                    at = (x[row, k] - frame[0, k]) * frame[1, k]
-                    near &= abs(at) < FAR
-                    at = at if at > 0 else 0.0
-                    box = box * int(frame[2, k]) + int(at if at < frame[2, k] else frame[2, k] - 1)
-                node = boxes[np.uint64(box)] if near else root
-            answers[row] = -2 - node
-            queue[np.uint64(waiting)] = (node << 8) | slot
-            waiting += node >= 0
-        for entry in range(waiting):
-            slot = queue[entry] & 255
-            row, first, error = np.uint64(start + slot), slot * width, FLOOR
-            for k in range(inputs):
-                block[np.uint64(first + k)] = x[row, k]
-                error += abs(x[row, k]) * reach[k]
-            block[np.uint64(first + inputs)] = 1
-            errors[np.uint64(slot)] = error
-        while waiting:
-            count, waiting = waiting, 0
-            for entry in range(count):
-                at_node, slot = np.uint64(queue[entry] >> 8), queue[entry] & 255
-                plane = nodes[at_node, 0] * width
-                sums = splat(0.0, _LANES)
-                for k in range(0, width, _LANES):
-                    sums = fma(load(planes, plane + k, _LANES), load(block, slot * width + k, _LANES), sums)
-                value = total(sums)
-                if errors[np.uint64(slot)] < abs(value) < np.inf:
-                    node = nodes[at_node, np.uint64(1 + (value < 0))]
-                    answers[np.uint64(start + slot)] = -2 - node
-                    queue[np.uint64(waiting)] = (node << 8) | slot
-                    waiting += node >= 0
+@cache
+def _walker(lanes: int, short: bool) -> Kernel:
+    """The loop for vectors of so many lanes. Short rows are copied into one vector, and others are read in place."""
+
+    def walk(
+        x: Floats, answers: Ints, resume: bool, root: int, frame: Floats, boxes: Nodes, nodes: Nodes, planes: Floats,
+        bias: Floats, reach: Floats, scratch: Floats,
+    ) -> int:  # fmt: skip
+        """Advance a block of rows one node at a time, so that no row waits on a guessed branch."""
+        inputs, width, stopped = x.shape[1], planes.shape[1], 0
+        size, last, zeros = min(len(x), _BLOCK, 1 + _BLOCK_NUMBERS // inputs), inputs - lanes, splat(0.0, lanes)
+        block, errors = scratch[: size * _LANES], scratch[size * _LANES :]
+        queue = scratch[size * (_LANES + 1) :].view(np.int64)
+        for start in range(0, len(x), max(size, 1)):
+            waiting = 0
+            for slot in range(min(size, len(x) - start)):
+                row, node = np.uint64(start + slot), root
+                if resume:
+                    node = answers[row]
+                elif short and len(boxes):
+                    box, near = 0, True
+                    for k in range(inputs):
+                        at = (x[row, k] - frame[0, k]) * frame[1, k]
+                        near &= abs(at) < FAR
+                        at = at if at > 0 else 0.0
+                        box = box * int(frame[2, k]) + int(at if at < frame[2, k] else frame[2, k] - 1)
+                    node = boxes[np.uint64(box)] if near else root
+                answers[row] = -2 - node
+                queue[np.uint64(waiting)] = (node << 8) | slot
+                waiting += node >= 0
+            for entry in range(waiting):
+                slot = queue[entry] & 255
+                row, error = np.uint64(start + slot), FLOOR
+                if short:
+                    for k in range(inputs):
+                        block[np.uint64(slot * lanes + k)] = x[row, k]
+                        error += abs(x[row, k]) * reach[k]
+                    block[np.uint64(slot * lanes + inputs)] = 1
                 else:
-                    stopped += 1
-    return stopped
+                    sums, k = zeros, 0
+                    while k < inputs:
+                        part = load(x, (start + slot) * inputs + min(k, last), lanes)
+                        negated = fma(part, splat(-1.0, lanes), zeros)
+                        sums = fma(if_above(part, negated, part, negated), load(reach, k, lanes), sums)
+                        k += lanes
+                    error += total(sums)
+                errors[np.uint64(slot)] = error
+            while waiting:
+                count, waiting = waiting, 0
+                for entry in range(count):
+                    at_node, slot = np.uint64(queue[entry] >> 8), queue[entry] & 255
+                    plane = nodes[at_node, 0]
+                    if short:
+                        value = total(fma(load(planes, plane * lanes, lanes), load(block, slot * lanes, lanes), zeros))
+                    else:
+                        first, own, k = (start + slot) * inputs, plane * width, 0
+                        sums = fma(load(planes, own + width - lanes, lanes), load(x, first + last, lanes), zeros)
+                        while k < last:
+                            sums = fma(load(planes, own + k, lanes), load(x, first + k, lanes), sums)
+                            k += lanes
+                        value = total(sums) + bias[np.uint64(plane)]
+                    if errors[np.uint64(slot)] < abs(value) < np.inf:
+                        node = nodes[at_node, np.uint64(1 + (value < 0))]
+                        answers[np.uint64(start + slot)] = -2 - node
+                    else:
+                        node, stopped = -1, stopped + 1
+                    queue[entry] = (node << 8) | slot
+                # Apart from the sums: a store whose address waits for one can hold up every later load.
+                for entry in range(count):
+                    queue[np.uint64(waiting)] = item = queue[entry]
+                    waiting += item >= 0
+        return stopped
+
+    return reordering_kernel(walk)
+
+
+def _in_vectors(weights: Floats, lanes: int) -> Floats:
+    """A row's last vector ends with the row, so as not to read past it. Where it overlaps, its weights are 0."""
+    whole = weights.shape[-1] // lanes * lanes
+    return np.ascontiguousarray(np.insert(weights, [whole] * (-weights.shape[-1] % lanes), 0, axis=-1))
 
 
 class Walk:
     def __init__(self, circuit: Circuit, program: Program, exact: ExactSums, sample: Floats, rows: int) -> None:
         self._layer, self._exact = layer, _ = circuit.layers[0], exact
         inputs = len(circuit.inputs)
-        planes = np.zeros((len(layer), (inputs // _LANES + 1) * _LANES))
+        planes = np.zeros((len(layer), max(inputs + 1, _LANES)))
         planes[:, circuit.first_source(0) : inputs] = layer.weights if layer.dense else layer.weights.toarray()
         planes[:, inputs] = layer.bias
         self._units = planes[:, : inputs + 1].copy()
@@ -96,8 +125,12 @@ class Walk:
         if inputs <= grid.MOST_INPUTS and len(sample) > 16 and np.abs(sample).max() < 1e100:
             self._grid = grid.build(program, planes, sample, rows)
         index = self._grid
-        self._tables = (program.root, index.frame, index.boxes, index.nodes, index.planes, reach)
-        self.step = 1 << 16 if len(index.boxes) else 1 << 13
+        lanes = int(np.clip(1 << (inputs.bit_length() - 1), _LANES, _MOST_LANES))
+        self._walk, weights, bias = _walker(lanes, inputs < lanes), index.planes, planes[:, inputs].copy()
+        if inputs >= lanes:
+            weights, reach = _in_vectors(planes[:, :inputs], lanes), _in_vectors(reach, lanes)
+        self._tables = (program.root, index.frame, index.boxes, index.nodes, weights, bias, reach)
+        self.step = 1 << 16 if len(index.boxes) else min(1 << 13, 1 + (1 << 20) // inputs)
 
     def suits(self, sample: Floats) -> bool:
         if sample.shape[1] > grid.MOST_INPUTS or not len(self._grid.boxes):
@@ -107,8 +140,8 @@ class Walk:
         return bool(((at >= 0) & (at <= 1)).all(axis=1).mean() > 0.9 and np.ptp(at, axis=0).max() > 0.2)
 
     def _run(self, x: Floats, answers: Ints, resume: bool) -> int:
-        scratch = np.zeros(min(len(x), _BLOCK) * (self._grid.planes.shape[1] + 2) + 1)
-        stopped: int = _walk(x, answers, resume, *self._tables, scratch)
+        scratch = np.zeros(min(len(x), _BLOCK) * (_LANES + 2) + 1)
+        stopped: int = self._walk(x, answers, resume, *self._tables, scratch)
         return stopped
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:

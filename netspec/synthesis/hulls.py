@@ -58,7 +58,7 @@ def _many_planes(x: Floats, y: Ints, seed: int) -> tuple[list[Plane], list[tuple
     z = x - np.median(x[:: 1 + len(x) // 10_000], axis=0)
     spans = np.ptp(z, axis=0) + 1e-200
     z /= spans
-    scales = np.maximum(z.std(axis=0), 1 / 6)
+    scales = np.maximum(z.std(axis=0), 1 / 6)  # the deviation alone would blow up a column that seldom varies
     z /= scales
     tree = partition(z, y, seed)
     planes: list[Plane] = []
