@@ -20,6 +20,7 @@ Numbers = NDArray[Any]  # floats, or Decimals
 
 # In numbers that the active pairs may hold: long decimals are used at once, or only when floats fail.
 _QUICK_IN_DECIMALS, _BEARABLE_IN_DECIMALS = 1_100, 20_000
+_MOST_TIED = 500  # rows to compare in decimals: on a grid, half of all rows may lie on the margin
 
 
 def _shortest(worst_pair: Callable[[Numbers], Numbers], w: Numbers, rows: int, tiny: Any) -> Numbers | None:
@@ -91,7 +92,9 @@ def _decimal_normal(a: Floats, b: Floats) -> Numbers | None:
     def extreme(side: int, w: Numbers) -> Numbers:
         if not (largest := abs(w).max()):
             return point(side, 0)
-        rows = lowest((a, b)[side], (w / largest).astype(float), sizes)
+        x, rounded = (a, b)[side], (w / largest).astype(float)
+        rows = lowest(x, rounded, sizes)
+        rows = rows[np.argsort(x[rows] @ rounded, kind="stable")[:_MOST_TIED]]
         return min((point(side, row) for row in rows.tolist()), key=w.dot)
 
     with localcontext(Context(prec=3 * digits)):
