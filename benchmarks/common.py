@@ -74,7 +74,7 @@ def versus_heading():
     heading("job", "netspec", "peer", "peer's time", "times faster", "target")
 
 
-# The defaults of `compact` and `hulls` were tuned on the first seven, and only confirmed on the rest.
+# The defaults of `compact` and `hulls` were tuned on the first seven, and checked on the rest.
 TUNED_ON = ("wine", "breast_cancer", "digits", "banana", "segment", "satimage", "letter")
 CONFIRMED_ON = ("iris", "banknote", "phoneme", "pendigits", "shuttle", "magic")
 

@@ -66,7 +66,7 @@ def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
         count = np.count_nonzero(missed & ~excused)
         if built.most_wrong is not None and count > built.most_wrong:
             verdict = f"{counted(int(count), 'row')} of {len(spec.rows):,} {'is' if count == 1 else 'are'} wrong"
-            failures.insert(0, verdict)
+            failures.insert(0, f"{verdict}. {built.advice}" if built.advice else verdict)
         if spec.task == "reals":
             facts["rms_error"] = float(np.sqrt(np.nanmean(np.square(engine.values(spec.rows.x) - spec.rows.y))))
     if spec.expects is not None:

@@ -15,6 +15,8 @@ METHODS: dict[str, tuple[Task, ...]] = {
     "compact": ("points", "data"),
     "prototypes": ("points", "data"),
     "perceptron": ("points", "data", "bits"),
+    "regions": ("rules",),
+    "gates": ("bits",),
     "backprop": ("points", "data", "bits", "reals"),
     "linear": ("reals",),
 }
@@ -22,7 +24,7 @@ METHODS: dict[str, tuple[Task, ...]] = {
 # For each task: how to speak of it, and its default method.
 TASKS: dict[Task, tuple[str, str]] = {
     "points": ("class points", "voronoi"),
-    "data": ("a data table", "voronoi"),
+    "data": ("a data table", "compact"),
     "rules": ("conditions", "regions"),
     "bits": ("bit outputs", "gates"),
     "reals": ("real outputs", "linear"),

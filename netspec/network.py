@@ -45,6 +45,10 @@ class Digits:
     wholes: Wholes
     places: Ints
 
+    def levelled(self, units: Ints | slice = slice(None)) -> Wholes:
+        """Units' numbers, all with the most places that any unit has."""
+        return np.asarray(self.wholes[units] * powers_of_ten(self.places.max() - self.places[units])[:, None])
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:

@@ -137,44 +137,71 @@ def _narrow(
 
 
 class _Cells:
-    def __init__(self, points: Floats, metric: Wholes) -> None:
-        count, axes = points.shape
-        self.weights = metric.astype(np.float64)
-        short = short_wholes(points)
-        if short and np.ptp(short[0], axis=0) ** 2 @ self.weights < 1e15:
-            points, self.scales, self.blur = short[0], np.ones(axes), np.zeros(2 * axes + 1)
-        else:
-            # Scaling an axis changes no facet, if the limits keep their values. Powers of two scale exactly.
-            spans, blur = np.ptp(points, axis=0), 2 * _EPS * np.abs(points).max(axis=0) + 1e-300
-            self.scales = 2.0 ** -np.frexp(spans)[1].clip(-900, 900)
-            limit_blur = 2 * (spans + blur) * blur @ self.weights + 1e-290
-            self.blur = np.concatenate([blur * self.scales, [limit_blur], np.zeros(axes)])
-        self.points = np.ascontiguousarray(points)
+    """`describe` gives a cell's half-spaces, a row for each other cell, and how far each column may be off."""
+
+    def __init__(self, count: int, axes: int, describe: Callable[[int], tuple[Floats, Floats]]) -> None:
+        self.count, self.axes, self.describe = count, axes, describe
         self.kernel = _narrow.sized(4e-7 * count**2 * axes * min(count, axes) * (axes + min(count, 8 * axes)))
 
     def each(self, work: Callable[[int], None], first: int, count: int) -> None:
         def several(part: slice) -> None:
             with np.errstate(all="ignore"):
-                for point in range(first + part.start, first + part.stop):
-                    work(point)
+                for cell in range(first + part.start, first + part.stop):
+                    work(cell)
 
         jit.spread(several, count, 2 if self.kernel is _narrow else count, "Finding facets")
 
-    def narrow(self, point: int, bounding: Bools, doubtful: Bools, wanted: Bools | None = None) -> None:
+    def narrow(self, cell: int, bounding: Bools, doubtful: Bools, wanted: Bools | None = None) -> None:
         """With `wanted`, it is enough to learn whether any of those bound the cell."""
-        count, axes = self.points.shape
-        offsets = self.points - self.points[point]
-        limits = offsets**2 @ self.weights
-        order = np.argsort(limits, kind="stable")
+        count, axes = self.count, self.axes
+        halves, blur = self.describe(cell)
+        order = np.argsort(halves[:, -1], kind="stable")
         enough = -1 if wanted is None else int(order[wanted[order].argmax()])
-        scratch = np.empty(count, np.int64), np.empty(axes, np.int64), np.empty((axes, axes))
-        cell, work = np.column_stack([offsets * self.scales, limits]), np.empty((3, count + axes))
-        self.kernel(cell, self.blur.copy(), order[order != point], bounding, doubtful, enough, *scratch, work)
+        scratch = (
+            np.empty(count, np.int64),
+            np.empty(axes, np.int64),
+            np.empty((axes, axes)),
+            np.empty((3, count + axes)),
+        )
+        halves, blur = np.ascontiguousarray(halves), np.append(blur, np.zeros(axes))
+        self.kernel(halves, blur, order[order != cell], bounding, doubtful, enough, *scratch)
+
+    def neighbours(self) -> Ints:
+        touching, done = ~np.eye(self.count, dtype=bool), 0
+
+        def work(cell: int) -> None:
+            # Only finished rounds are consulted, so that the result does not depend on the threads' timing.
+            touching[cell, :done] = touching[:done, cell]
+            self.narrow(cell, touching[cell], np.arange(self.count) >= done)
+
+        for done in range(0, self.count, step := 1 + self.count // 16):
+            self.each(work, done, min(step, self.count - done))
+        return np.argwhere(np.triu(touching & touching.T))
+
+
+def _axis_scales(rows: Floats) -> tuple[Floats, Floats]:
+    """Scaling an axis changes no facet, and powers of two scale exactly. Also the error of a difference."""
+    return 2.0 ** -np.frexp(np.ptp(rows, axis=0))[1].clip(-900, 900), 2 * _EPS * np.abs(rows).max(axis=0) + 1e-300
+
+
+def _voronoi(points: Floats, metric: Wholes) -> _Cells:
+    weights, short = metric.astype(np.float64), short_wholes(points)
+    if short and np.ptp(short[0], axis=0) ** 2 @ weights < 1e15:
+        points, scales, blur = short[0], np.ones(len(weights)), np.zeros(len(weights) + 1)
+    else:
+        scales, blur = _axis_scales(points)
+        blur = np.append(blur * scales, 2 * (np.ptp(points, axis=0) + blur) * blur @ weights + 1e-290)
+
+    def describe(point: int) -> tuple[Floats, Floats]:
+        offsets = points - points[point]
+        return np.column_stack([offsets * scales, offsets**2 @ weights]), blur
+
+    return _Cells(len(points), len(weights), describe)
 
 
 def on_boundary(points: Floats, metric: Wholes, classes: Ints) -> Ints:
     """As delaunay.on_boundary, but with a few more points where rounding leaves a doubt."""
-    cells, found = _Cells(points, metric), np.zeros(len(points), bool)
+    cells, found = _voronoi(points, metric), np.zeros(len(points), bool)
 
     def work(point: int) -> None:
         bounding, foreign = np.ones(len(points), bool), classes != classes[point]
@@ -187,14 +214,18 @@ def on_boundary(points: Floats, metric: Wholes, classes: Ints) -> Ints:
 
 def neighbours(points: Floats, metric: Wholes) -> Ints:
     """As delaunay.neighbours, but with a few more pairs where rounding leaves a doubt."""
-    cells, count = _Cells(points, metric), len(points)
-    touching, done = ~np.eye(count, dtype=bool), 0
+    return _voronoi(points, metric).neighbours()
 
-    def work(point: int) -> None:
-        # Only finished rounds are consulted, so that the result does not depend on the threads' timing.
-        touching[point, :done] = touching[:done, point]
-        cells.narrow(point, touching[point], np.arange(count) >= done)
 
-    for done in range(0, count, step := 1 + count // 16):
-        cells.each(work, done, min(step, count - done))
-    return np.argwhere(np.triu(touching & touching.T))
+def rivals(weights: Floats, bias: Floats, won: Floats) -> Ints:
+    """The same for the regions in which each linear unit is largest, given a point that each one wins."""
+    scales, blur = _axis_scales(weights)
+
+    def describe(unit: int) -> tuple[Floats, Floats]:
+        scores = weights @ won[unit] + bias
+        error = (len(scales) + 8) * _EPS * (np.abs(weights) @ np.abs(won[unit]) + np.abs(bias)).max() + 1e-290
+        return np.column_stack([(weights - weights[unit]) * scales, scores[unit] - scores]), np.append(
+            blur * scales, 2 * error
+        )
+
+    return _Cells(len(weights), len(scales), describe).neighbours()

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.exact import LONG, Floats, Ints, Wholes, powers_of_ten, row_places, short_wholes, wholes
+from netspec.exact import LONG, Floats, Ints, Wholes, row_places, short_wholes, wholes
 from netspec.network import Layer
 
 # Added to a magnitude, this covers what underflow loses; its square is still a normal float.
@@ -61,8 +61,7 @@ class ExactSums:
         for start in range(0, len(rows), step):
             needed, which = np.unique(units[start : start + step], return_inverse=True)
             if layer.digits:
-                places = int(layer.digits.places.max())
-                w = layer.digits.wholes[needed] * powers_of_ten(places - layer.digits.places[needed])[:, None]
+                w, places = layer.digits.levelled(needed), int(layer.digits.places.max())
             else:
                 weights = layer.weights[needed] if layer.dense else layer.weights[needed].toarray()
                 w, places = wholes(np.column_stack([weights, layer.bias[needed]]))

@@ -18,6 +18,7 @@ class Built:
     outvoted: Bools | None = None  # for each row
     facts: dict[str, Any] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    advice: str = ""  # for when the promise is not kept
     failure: str = ""  # how the method knows that it fell short, and what to try
     history: tuple[float, ...] = ()  # as in Report
     trace: Trace | None = None

@@ -54,24 +54,28 @@ def nearest_site(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, form
     geometry = delaunay if len(varying) <= delaunay.MOST_AXES else facets
     # Sites that touch no other class change no answer, and their neighbours' cells take their place.
     relevant = geometry.on_boundary(sites[:, varying], weights[varying], classes)
-    relevant = relevant[_descending(sites[relevant])]
+    relevant = relevant[descending(sites[relevant])]
     sites, classes = sites[relevant], classes[relevant]
     pairs = geometry.neighbours(sites[:, varying], weights[varying])
+    return layered(spec, _units(sites, weights)[0], classes, pairs), "layers"
+
+
+def layered(spec: Spec, units: Wholes, classes: Ints, pairs: Ints) -> Circuit:
+    """The layered form of linear units in descending order of weights, given the pairs whose regions touch."""
     with stage("Writing the planes"):
         pairs = np.sort(pairs, axis=1)
         first, second = pairs[np.lexsort(pairs.T[::-1])].T
-        units = _units(sites, weights)[0]
         planes, which, sides = distinct_planes(units[first] - units[second])
         if len(planes) < 1000:  # few enough to be read: x1's planes first
             order = np.array(sorted(range(len(planes)), key=lambda n: (-abs(planes[n, :-1])).tolist()))
             planes, which = planes[order], np.argsort(order)[which]
         tiling = Cells(np.append(first, second), np.append(which, which), np.append(sides, -sides), classes)
-        if len(planes) < len(pairs) or len(pairs) < len(sites):  # planes coincide, or the sites are on a line
+        if len(planes) < len(pairs) or len(pairs) < len(units):  # planes coincide, or the sites are on a line
             tiling = merge_slabs(planes, tiling)
-        return tiling_circuit(spec, planes, tiling), "layers"
+        return tiling_circuit(spec, planes, tiling)
 
 
-def _descending(sites: Floats) -> Ints:
+def descending(sites: Floats) -> Ints:
     return np.lexsort(sites.T[::-1])[::-1]
 
 
@@ -86,7 +90,7 @@ def _units(sites: Floats, weights: Wholes, origin: Floats | None = None) -> tupl
 def _winner(spec: Spec, sites: Floats, classes: Ints, weights: Wholes) -> Circuit:
     check_size(len(sites), sites.size, "try method compact")
     # In this order, the first of equal units is the lexicographically greatest site, as in the layered form.
-    order = _descending(sites)
+    order = descending(sites)
     sites = sites[order]
     # Far from zero, squared lengths would swamp the differences between them.
     distant = np.abs(sites[0]) > 1000 * np.ptp(sites, axis=0)

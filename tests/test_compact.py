@@ -1,0 +1,93 @@
+import json
+
+import numpy as np
+import pytest
+from command import netspec_command
+from oracles import by_hand
+from paths import SPECS
+from test_voronoi import DEGENERATE, awkward_queries, some_labels
+
+import netspec
+from netspec.training import contest_kernel, sites
+
+
+def rings(rows, seed=0, flipped=0.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 2))
+    return x * [1000, 0.01], ((x**2).sum(axis=1) > 1.4) ^ (rng.random(rows) < flipped)
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_awkward_points_are_all_right_in_both_forms(name):
+    x = np.array(DEGENERATE[name], float)[:120]
+    y = some_labels(len(x), np.random.default_rng(0))
+    winner, layers = (netspec.fit(x, y, form=form) for form in ("winner", "layers"))
+    assert winner.report.method == "compact" and winner.report.ok and layers.report.ok
+    assert [by_hand(winner, row) for row in x[:20]] == y[:20].tolist() and (layers.predict(x) == y).all()
+    queries = awkward_queries(x, np.random.default_rng(1), 10)
+    assert (winner.predict(queries) == layers.predict(queries)).all()
+    assert [layer.kind for layer in layers.layers] == ["hyperplane", "and", "or"]
+
+
+@pytest.mark.parametrize("shape", [(300, 2), (1500, 6), (40, 400)])
+def test_random_labels_and_near_twins_are_fitted(shape):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=shape)
+    x[1], x[3] = np.nextafter(x[0], 9), x[2] + 1e-7
+    y = np.arange(len(x)) % 2
+    y[-1] = 2  # a class of one row
+    assert (netspec.fit(x, y).predict(x) == y).all()
+
+
+@pytest.mark.parametrize("rows", [600, 3000])
+def test_a_smooth_boundary_takes_few_sites_and_generalises(rows):
+    net, (x, y) = netspec.fit(*rings(rows)), rings(2000, seed=1)
+    assert net.report.wrong == 0 and len(net.layers[0]) < rows / 15 and "advice" not in net.report.facts
+    assert (net.predict(x) == y).mean() > 0.96 and net.layers[0].digits is None
+    assert net == netspec.fit(*rings(rows))
+
+
+def test_repeated_and_conflicting_rows():
+    net = netspec.fit([[0, 1]] * 3 + [[2, 1]] * 2 + [[4, 1]], list("abbccb"))
+    assert net.report.ok and net.report.wrong_rows == net.report.outvoted_rows == (0,)
+    assert netspec.fit([[1]] * 3, list("aab")).predict([[5]]).tolist() == ["a"]
+
+
+def test_noise_is_pointed_out_and_a_tolerance_avoids_it():
+    (x, y), (unseen, truth) = rings(1500, flipped=0.1), rings(3000, seed=1)
+    exact, loose, auto = (netspec.fit(x, y, tolerance=t) for t in (0, 0.13, "auto"))
+    assert "tolerance = auto" in exact.report.facts["advice"]
+    assert 0 < loose.report.wrong <= 0.13 * 1500
+    assert loose.report.wrong_rows == tuple(np.flatnonzero(loose.predict(x) != y))
+    for net in (loose, auto):
+        assert net.report.ok and len(net.layers[0]) < len(exact.layers[0]) / 3
+        assert (net.predict(unseen) == truth).mean() > (exact.predict(unseen) == truth).mean() + 0.03
+
+
+def test_a_tolerance_counts_repeated_rows():
+    x, y = rings(300, flipped=0.2)
+    repeats = np.random.default_rng(0).integers(1, 9, 300)
+    report = netspec.fit(x.repeat(repeats, axis=0), y.repeat(repeats), tolerance=0.05).report
+    assert report.ok and report.wrong <= 0.05 * repeats.sum()
+
+
+@pytest.mark.parametrize(("form", "most"), [("winner", 2), ("winner", 12), ("layers", 40), ("layers", 2)])
+def test_max_units_is_never_exceeded(form, most):
+    result = netspec_command(
+        "compile", SPECS / "spirals.ns", "--method", f"compact(max_units={most}, form={form})", "--json", status=1
+    )
+    summary = json.loads(result.stdout)
+    assert sum(layer["units"] for layer in summary["layers"]) <= most
+    assert f"{summary['wrong']} rows of 194 are wrong" in result.stderr
+
+
+def test_a_generous_max_units_changes_nothing():
+    assert netspec.compile(SPECS / "iris.ns", "compact", max_units=50) == netspec.compile(SPECS / "iris.ns", "compact")
+
+
+def test_the_compiled_contest_agrees_with_numpy():
+    rng = np.random.default_rng(0)
+    rows, units = (rng.integers(-5, 5, shape).astype(np.float32) for shape in [(1001, 5), (23, 6)])
+    arguments = rows, rng.integers(4, size=1001), units, np.sort(np.arange(23) ** 2 % 7 % 4 + (np.arange(23) == 3))
+    for compiled, plain in zip(contest_kernel.contest(*arguments), sites.contest(*arguments), strict=True):
+        assert (compiled == plain).all()
