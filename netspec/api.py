@@ -61,7 +61,7 @@ class Network(Circuit):
                 values = values.astype(np.int64)
             return values[:, 0] if len(self.targets) == 1 else values
         positions, complete = self._positions(x)
-        return self._labels[complete].take(positions, mode="wrap")
+        return positions if complete and self._numbered else self._labels[complete].take(positions)
 
     def predict_index(self, X: Any) -> Ints:
         """A position in `classes` for each row, or -1 for "no class"."""
@@ -91,6 +91,11 @@ class Network(Circuit):
         if not complete:
             _finite(x)
         return positions, complete
+
+    @cached_property
+    def _numbered(self) -> bool:
+        """Whether each class's label is its own position."""
+        return self.label_dtype == "int64" and self.classes == tuple(range(len(self.classes)))
 
     @cached_property
     def _labels(self) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -53,3 +54,18 @@ Condition = HalfSpace | Bit | Polygon | Hull | Logic
 
 ALWAYS = Logic("and", ())
 NEVER = Logic("or", ())
+
+
+def in_order(roots: Iterable[Condition], done: Container[Condition] = ()) -> list[Condition]:
+    """Each condition under the roots once, after its terms. There is no recursion, so chains may be any depth."""
+    ordered: dict[Condition, None] = {}
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        condition, opened = pending.pop()
+        if condition in ordered or condition in done:
+            continue
+        if isinstance(condition, Logic) and not opened:
+            pending += [(condition, True), *((term, False) for term in reversed(condition.terms))]
+        else:
+            ordered[condition] = None
+    return list(ordered)

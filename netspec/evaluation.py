@@ -109,7 +109,7 @@ def scores(runs: Sequence[Run], outputs: Sequence[Output]) -> dict[str, Any]:
         found["wrong"], found["accuracy"] = sum(wrong), (len(wanted) - sum(wrong)) / len(wanted)
         found["accuracies"] = [(len(run.wanted) - n) / len(run.wanted) for run, n in zip(runs, wrong, strict=True)]
     if not bits.all():
-        found["outputs"] = {outputs[n].name: _fit(wanted[:, n], given[:, n]) for n in np.flatnonzero(~bits)}
+        found["outputs"] = {outputs[n].name: _fit(wanted[:, n], given[:, n]) for n in np.flatnonzero(~bits).tolist()}
     return found | {
         "units": float(np.mean([run.units for run in runs])),
         "weights": float(np.mean([run.weights for run in runs])),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from math import lcm
@@ -96,12 +96,12 @@ def point_text(point: Iterable[float | Fraction]) -> str:
     return f"({', '.join(map(written, point))})"
 
 
-def linear_text(numbers: Sequence[float | Fraction], names: Sequence[str]) -> str:
+def linear_text(numbers: Sequence[float | Fraction], names: Sequence[str], shown: Callable[[str], str] = str) -> str:
     """`2 x - y + 1`, from coefficients and then a constant."""
     text = ""
     for value, name in zip(numbers, [*names, ""], strict=True):
         if value:
-            term = name if name and abs(value) == 1 else f"{written(value).lstrip('-')} {name}".rstrip()
+            term = name if name and abs(value) == 1 else f"{shown(written(value).lstrip('-'))} {name}".rstrip()
             text += f" {'-' if value < 0 else '+'} {term}" if text else "-" * int(value < 0) + term
     return text or "0"
 

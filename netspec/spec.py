@@ -94,10 +94,10 @@ class Spec:
 
     @property
     def task(self) -> Task:
+        if self.rules and (self.classes or any(item.type != "bit" for item in self.inputs)):
+            return "rules"
         if self.outputs:
             return "bits" if all(output.type == "bit" for output in self.outputs) else "reals"
-        if self.rules:
-            return "rules"
         return "data" if self.from_data else "points"
 
 

@@ -17,7 +17,7 @@ from netspec.api import Network
 from netspec.cli import summary
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, finish, spare_inputs, takes_source
-from netspec.errors import NetspecError
+from netspec.errors import NetspecError, printable
 from netspec.export.formats import FORMATS
 from netspec.export.terminal import text_table
 from netspec.files import replacing
@@ -139,6 +139,26 @@ def eval_command(
         raise click.UsageError("--test makes no folds, so it takes neither --folds nor --seed")
     found = evaluation.compare(source, methods, test, folds or 5, seed or 0)
     click.echo(evaluation.as_json(found) if as_json else evaluation.as_text(found))
+
+
+@main.command()
+@takes_source("SOURCE")
+@click.option("--point", "points", metavar="X,Y", multiple=True, help="Follow this input through the units.")
+def explain(source: Source, points: tuple[str, ...]) -> None:
+    """Show the design step by step, with the separability verdict."""
+    from netspec import explanation
+    from netspec.cli.answers import read_point
+
+    network = source.network() if points else source.compiled()
+    rows = [read_point(text, network)[0] for text in points]
+    with showing_progress():
+        steps = explanation.design(network.spec, network, network.report) if network.spec else []
+        steps += [explanation.one_point(network, row) for row in rows]
+    texts = (
+        [step.title, *[step.lead] * bool(step.lead), *(f"  {line}".rstrip() for line in step.lines)] for step in steps
+    )
+    click.echo("\n\n".join("\n".join(map(printable, lines)) for lines in texts))
+    finish(network)
 
 
 @main.command()

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 import numpy as np
 
+from netspec.errors import NetspecError
 from netspec.exact import Floats, Ints, Wholes, wholes
 from netspec.geometry.rational import Span, nonnegative_solution
+
+MOST_FACETS = 5_000
 
 
 def hull_vertices(points: Floats) -> Ints:
@@ -53,3 +58,51 @@ def _extreme(points: Wholes) -> list[int]:
             # The points are sorted, so the first of the furthest is a vertex.
             vertices.append(int((lifted @ direction).argmin()))
     return sorted(vertices)
+
+
+def hull_half_spaces(points: Floats) -> list[list[int]]:
+    """Coefficients and a constant for each of the closed half-spaces that meet in the hull.
+
+    This is Motzkin's double description. The valid half-spaces form a cone of `lines`, which are the equations
+    that a flat hull obeys, and `rays`, each kept with the set of points that it touches, as bits.
+    """
+    digits, places = wholes(points[hull_vertices(points)] if points.shape[1] <= 2 else points)
+    size = points.shape[1] + 1
+    lines = list(np.eye(size, dtype=int).astype(object))
+    rays: list[tuple[Wholes, int]] = []
+
+    def blend(a: Wholes, b: Wholes) -> Wholes:
+        """The mix of the two that passes through the point, where a is positive."""
+        mixed = b * (a @ point) - a * (b @ point)
+        return np.asarray(mixed // gcd(*mixed))
+
+    for number, point in enumerate(np.column_stack([digits, np.full(len(digits), 10**places, object)])):
+        bit = 1 << number
+        if crossing := [n for n, line in enumerate(lines) if line @ point]:
+            new = lines.pop(crossing[0])
+            new = new if new @ point > 0 else -new
+            lines = [blend(new, line) for line in lines]
+            rays = [*((blend(new, ray), touched | bit) for ray, touched in rays), (new, bit - 1)]
+            continue
+        sides = (np.array([ray for ray, _ in rays]) @ point).tolist()
+        if min(sides) >= 0:
+            continue
+        kept = [
+            (ray, touched | bit * (side == 0)) for (ray, touched), side in zip(rays, sides, strict=True) if side >= 0
+        ]
+        for (cut, cut_touched), side in zip(rays, sides, strict=True):
+            near = (
+                [n for n, r in enumerate(rays) if (r[1] & cut_touched).bit_count() >= size - len(lines) - 2]
+                if side < 0
+                else []
+            )
+            for n in near:
+                shared = rays[n][1] & cut_touched
+                if sides[n] > 0 and sum(shared & rays[other][1] == shared for other in near) == 2:
+                    kept.append((blend(rays[n][0], cut), shared | bit))
+            if len(kept) > MOST_FACETS:
+                advice = "use fewer points or inputs, or write the region as inequalities"
+                raise NetspecError(f"a hull may have up to {MOST_FACETS:,} facets, and this has more", help=advice)
+        rays = kept
+    halves = [*(ray for ray, _ in rays), *lines, *(-line for line in lines)]
+    return [half.tolist() for half in halves if half[:-1].any()]

@@ -11,6 +11,7 @@ import numpy as np
 
 from netspec.exact import Floats, Ints
 from netspec.files import AnyPath
+from netspec.read.geojson import read_geojson
 from netspec.read.table import Block, Table, sources
 from netspec.read.table_cells import as_words, in_order
 from netspec.read.table_files import open_table
@@ -19,7 +20,10 @@ from netspec.read.table_rows import Targets, check_declared, known_rows, table_s
 from netspec.spec import NO_CLASS, Input, Label, Output, Rows, Spec
 
 # Readers of data that is not a table, by extension. Each takes the arguments of `read_data`.
-READERS: dict[str, Callable[..., Spec]] = {}
+READERS: dict[str, Callable[..., Spec]] = {
+    ".geojson": read_geojson,
+    ".json": read_geojson,
+}
 
 
 @dataclass(frozen=True)

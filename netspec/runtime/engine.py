@@ -18,6 +18,7 @@ from netspec.spec import NO_CLASS
 
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _SAMPLE = 2048
+_LARGE = 50_000
 
 
 class Accelerator(Protocol):
@@ -142,7 +143,8 @@ class Engine:
         if current is None:
             self._spent += 3e-5 + len(x) * self._row_seconds
             price = self._setup_seconds + (0 if jit.loaded() else jit.LOAD_SECONDS)
-            if self._spent < price or self._tuner is None:
+            streaming = min(len(x), self._rows_seen - len(x)) >= _LARGE  # a second large batch foretells more
+            if (self._spent < price and not streaming) or self._tuner is None:
                 return None
         large = len(x) >= 8 * _SAMPLE
         due = self._rows_seen >= self._retune_at

@@ -145,7 +145,7 @@ class Reference:
         if linear:
             exact = self._settle(len(self.stages) - 1, signals, rows, taps, scores[rows, taps], bound[rows])
         else:
-            every = self._exact_signals([block[unsure] for block in signals])[0]
+            every = self.exact_signals([block[unsure] for block in signals])[0]
             exact = every[which, self.circuit.taps[taps]]
         firsts = np.searchsorted(which, np.arange(len(unsure)))
         greatest = exact == np.maximum.reduceat(exact, firsts)[which]
@@ -159,10 +159,10 @@ class Reference:
         if not stage.reads_rounded:
             return stage.exact.settle(stage.sources(signals), rows, units, sums, errors)
         needed, rows = np.unique(rows, return_inverse=True)
-        every, places = self._exact_signals([block[needed] for block in signals[: position + 1]])
+        every, places = self.exact_signals([block[needed] for block in signals[: position + 1]])
         return stage.exact.sums(every[:, self.circuit.first_source(position) :], places, rows, units)[0]
 
-    def _exact_signals(self, signals: list[Floats]) -> tuple[Wholes, int]:
+    def exact_signals(self, signals: list[Floats]) -> tuple[Wholes, int]:
         """The given blocks side by side, as integers and their decimal places, with no rounding."""
         every, places = wholes(signals[0])
         for position, block in enumerate(signals[1:]):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from netspec.exact import Floats, Ints
 from netspec.jit import Kernel, helper
-from netspec.lanes import fma, if_above, load, splat, store
+from netspec.lanes import fma, if_above, load, prefetch, splat, store, transpose
 from netspec.network import Circuit
 from netspec.runtime.rounding import FLOOR, error_rate
 
@@ -74,10 +74,19 @@ def _classify(
         rows = min(_LANES, len(x) - start)
         few = rows * len(panels) < len(pairs)
         size = zero
+        tiled = rows - rows % 8 if inputs >= 4 else 0
+        for row in range(0, tiled, 8):
+            for four in range(0, inputs, 4):
+                k = min(four, inputs - 4)
+                centres, scales = load(frame, k, 4), load(frame, inputs + k, 4)
+                transpose(x, (start + row) * inputs + k, centres, scales, block, k * _LANES + row)
+                # The processor does not foresee reading by tiles, so ask for the next block, line by line.
+                for line in range(4):
+                    prefetch(x, (start + _LANES + row) * inputs + 8 * (four + line))
         for k in range(inputs):
             centre, scale = frame[0, k], frame[1, k]
-            for row in range(rows):
-                block[k, row] = (x[np.uint64(start + row), k] - centre) * scale
+            for row in range(tiled, rows):
+                block[k, np.uint64(row)] = (x[np.uint64(start + row), k] - centre) * scale
         for k in range(inputs):
             column = load(block, k * _LANES, _LANES)
             size = fma(column, if_above(column, zero, one, minus_one), size)

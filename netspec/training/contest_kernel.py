@@ -17,7 +17,7 @@ _LANES = 16
 
 
 @helper
-def _all(value: float) -> Any:
+def _all(value: Any) -> Any:
     return splat(np.float32(value), _LANES)
 
 

@@ -13,7 +13,6 @@ from netspec.training.sites import Pace, Singles, Sites, Standing
 
 _CLEAR = 1e-4  # the least lead that float32 can be trusted with
 _SAFE = 12.0  # rows whose sharpened lead is larger sit out the next round
-_MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Recipe:
 
     def pace(self, sites: Sites, rows: int, round: float) -> Pace:
         count, inputs = sites.z.shape
-        steps = int(min(max(self.passes * rows / sites.batch, self.least_steps), _MOST_STEPS))
+        steps = int(min(max(self.passes * rows / sites.batch, self.least_steps), max(200, count // 1000)))
         # Noise about as large as the gaps between rows smooths the boundary, and blurs no detail.
         noise = self.noise * sites.spread * count ** (-0.9 / inputs) * self.quieting**round
         sharpness = self.sharpening**round
@@ -87,10 +86,17 @@ def _complete(sites: Sites, standing: Standing, copies: Ints, allowed: int) -> S
     while (excess := _wrong(standing, copies) - allowed) > 0:
         if not len(wrong := np.flatnonzero((standing.lead <= _CLEAR) & ~placed)):
             break
-        new = sites.medoids(standing, wrong)[:excess]
-        placed[new] = True
-        sites.add(new)
-        standing = sites.standing()
+        # Most of what new sites break is among the hardest rows, which are far cheaper to check again.
+        rows = _hardest(sites, standing, max(20_000, 20 * int(np.count_nonzero(standing.lead <= _CLEAR))))
+        near, standing = sites.on(sites.z[rows], sites.y[rows]), Standing(*(part[rows] for part in standing))
+        while excess > 0 and len(wrong := np.flatnonzero((standing.lead <= _CLEAR) & ~placed[rows])):
+            new = near.medoids(standing, wrong)[:excess]
+            placed[rows[new]] = True
+            near.add(new)
+            excess = _wrong(standing := near.standing(), copies[rows]) - allowed
+        sites.positions, sites.classes, sites.energies = near.positions, near.classes, near.energies
+        if len(rows) < len(copies):
+            standing = sites.standing()
     for _ in range(2):
         if not sites.prune(standing, _CLEAR):
             break

@@ -54,7 +54,7 @@ def contest(rows: Singles, labels: Ints, units: Singles, classes: Ints) -> tuple
 def _sums(groups: Ints, values: Singles, count: int) -> Singles:
     width = values.shape[1]
     if count * width <= 1024:  # a small product beats scattering
-        return (groups == np.arange(count)[:, None]).astype(np.float32) @ values
+        return np.asarray((groups == np.arange(count)[:, None]).astype(np.float32) @ values)
     sums = np.zeros(count * width, np.float32)
     np.add.at(sums, (groups[:, None] * width + np.arange(width)).ravel(), values.ravel())
     return sums.reshape(count, width)
@@ -190,10 +190,10 @@ class Sites:
         keys = standing.rival[wrong] * (self.y.max() + 1) + self.y[wrong]
         _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         mapped = self.z[wrong] @ self.map
-        mapped -= (_sums(groups, mapped, len(sizes)) / sizes[:, None].astype(np.float32))[groups]
+        mapped -= np.divide(_sums(groups, mapped, len(sizes)), sizes[:, None], dtype=np.float32)[groups]
         order = np.lexsort((np.vecdot(mapped, mapped), groups))
-        middles = wrong[order[np.cumsum(sizes) - sizes]]
-        return middles[np.lexsort((standing.lead[middles], -sizes))]
+        middles: Ints = wrong[order[np.cumsum(sizes) - sizes]]
+        return middles.take(np.lexsort((standing.lead[middles], -sizes)))
 
     def drop_idle(self, standing: Standing) -> None:
         """Drop the sites that win no row of their class, unless that would leave it none."""

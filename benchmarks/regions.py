@@ -1,0 +1,56 @@
+"""Which country is a point in, beside shapely."""
+
+import json
+
+import numpy as np
+import shapely
+from common import best_time, data_folder, duration, timed, versus, versus_heading
+
+import netspec
+
+
+def by_tree(tree, points):
+    answers = np.full(len(points), -1)
+    rows, shapes = tree.query(shapely.points(points), "intersects")
+    answers[rows[::-1]] = shapes[::-1]
+    return answers
+
+
+def by_boxes(shapes, x, y):
+    answers = np.full(len(x), -1)
+    for number, shape in reversed(list(enumerate(shapes))):
+        west, south, east, north = shape.bounds
+        near = np.flatnonzero((x >= west) & (x <= east) & (y >= south) & (y <= north))
+        answers[near[shapely.contains_xy(shape, x[near], y[near])]] = number
+    return answers
+
+
+def main():
+    path = data_folder() / "regions/countries.geojson"
+    shapes = [
+        shapely.make_valid(shapely.geometry.shape(f["geometry"])) for f in json.loads(path.read_bytes())["features"]
+    ]
+    shapely.prepare(shapes)
+    points = np.random.default_rng(0).uniform([-180, -90], [180, 90], (1_000_000, 2))
+    tree, (x, y) = shapely.STRtree(shapes), points.T.copy()
+    peers = {
+        "STRtree": timed(lambda: by_tree(tree, points), 1),
+        "prepared contains_xy": timed(lambda: by_boxes(shapes, x, y)),
+    }
+    peer = min(peers, key=lambda name: peers[name][0])
+    netspec.compile(path, label="continent").predict(points)  # loads the compiled loops
+    compiling, net = timed(lambda: netspec.compile(path, label="name"), 1)
+    first, answers = timed(lambda: net.predict_index(points), 1)
+    ours = best_time(lambda: net.predict(points), 5)
+    versus_heading()
+    versus("which country, for 1,000,000 points", ours, peer, peers[peer][0], 10)
+    print(
+        f"\nThe two differ on {(answers != peers[peer][1]).sum()} points. Compiling takes {duration(compiling)} (target: 5 s),"
+    )
+    print(
+        f"and gives {sum(map(len, net.layers)):,} units. The first call takes {duration(first)}, since it builds the index."
+    )
+
+
+if __name__ == "__main__":
+    main()
