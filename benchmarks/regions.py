@@ -44,12 +44,8 @@ def main():
     ours = best_time(lambda: net.predict(points), 5)
     versus_heading()
     versus("which country, for 1,000,000 points", ours, peer, peers[peer][0], 10)
-    print(
-        f"\nThe two differ on {(answers != peers[peer][1]).sum()} points. Compiling takes {duration(compiling)} (target: 5 s),"
-    )
-    print(
-        f"and gives {sum(map(len, net.layers)):,} units. The first call takes {duration(first)}, since it builds the index."
-    )
+    print(f"\nThe two differ on {(answers != peers[peer][1]).sum()} points. Compiling takes {duration(compiling)}")
+    print(f"(target: 5 s) for {sum(map(len, net.layers)):,} units. The first call takes {duration(first)}.")
 
 
 if __name__ == "__main__":

@@ -124,11 +124,19 @@ class Network(Circuit):
 
         storage.save(self, self.report, path)
 
-    def export(self, path: AnyPath) -> tuple[str, ...]:
-        """Write the format that the extension names, and return what there is to say about the result."""
+    def export(
+        self, path: AnyPath, precision: str = "float64", *, check: Any = None, max_bytes: int | None = None
+    ) -> tuple[str, ...]:
+        """Write the format that the extension names, and return what there is to say about the result.
+
+        ONNX and C must keep netspec's answers on the spec's points, and on the rows of `check`.
+        """
         from netspec.export import formats
 
-        return formats.export(self, path)
+        points = [rows.x for rows in ((self.spec.rows, self.spec.expects) if self.spec else ()) if rows]
+        points += [] if check is None else [input_matrix(check, self.inputs)]
+        every = np.concatenate(points, dtype=np.float64) if points else None
+        return formats.export(self, path, precision=precision, check=every, max_bytes=max_bytes)
 
 
 def _finite(x: NDArray[Any]) -> NDArray[Any]:

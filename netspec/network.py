@@ -181,6 +181,16 @@ class Circuit:
         """The signal that a layer's first column reads."""
         return int(self.starts[layer] - self.layers[layer].weights.shape[1])
 
+    @property
+    def lone_winner_layer(self) -> bool:
+        """Whether this is one dense layer of linear units over all the inputs, of which the largest wins."""
+        layer = self.layers[0]
+        return (
+            (self.rule, len(self.layers), layer.activation, layer.dense) == ("largest", 1, "identity", True)
+            and self.first_source(0) == 0
+            and np.array_equal(self.taps, np.arange(*self.starts))
+        )
+
     @cached_property
     def signal_names(self) -> tuple[str, ...]:
         """A distinct name for each signal: x1, x2, H1, H2, A1, ..."""

@@ -18,7 +18,7 @@ from netspec.cli import summary
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, finish, spare_inputs, takes_source
 from netspec.errors import NetspecError, printable
-from netspec.export.formats import FORMATS
+from netspec.export.formats import FORMATS, PRECISIONS
 from netspec.export.terminal import text_table
 from netspec.files import replacing
 
@@ -102,7 +102,7 @@ def train(source: Source, data: str | None, trace: bool, style: str | None, outp
 def run(source: Source, data: str | None, points: tuple[str, ...], output: str | None, probabilities: bool) -> None:
     """Answer each row of DATA (- for standard input), as CSV."""
     from netspec.cli.answers import read_point, write_answers
-    from netspec.read.data import Batch, stream_inputs
+    from netspec.read.data import Batch
 
     if (data is None) == (not points):
         raise click.UsageError("give either DATA or --point")
@@ -112,7 +112,7 @@ def run(source: Source, data: str | None, points: tuple[str, ...], output: str |
         x = np.vstack([read_point(text, network) for text in points])
         batches: Iterable[Batch] = [Batch(x, np.zeros(len(x), int), ())]
     else:
-        batches = stream_inputs(data, network.inputs, label=source.label or network.label, encoding=source.encoding)
+        batches = source.batches(data, network)
     with (
         replacing(output) if output else nullcontext(sys.stdout.buffer) as file,
         nullcontext() if file.isatty() else showing_progress(),
@@ -164,11 +164,16 @@ def explain(source: Source, points: tuple[str, ...]) -> None:
 @main.command()
 @takes_source("NET")
 @click.option("-o", "--output", metavar="FILE", required=True, help=f"Its extension: {' '.join(FORMATS)}")
-def export(source: Source, output: str) -> None:
-    """Write a network as a weight table or a graph."""
+@click.option("--precision", type=click.Choice(PRECISIONS), default="float64", help="Of ONNX and C. int is for C.")
+@click.option("--check", metavar="DATA", help="More points that ONNX or C must answer as netspec does.")
+@click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Fail if the tables take more.")
+def export(source: Source, output: str, precision: str, check: str | None, max_bytes: int | None) -> None:
+    """Write a network as a weight table, a graph, ONNX or C."""
+    spare_inputs([check], [output])
     network = source.network([output])
     with showing_progress():
-        said = network.export(output)
+        points = [batch.x for batch in source.batches(check, network)] if check else []
+        said = network.export(output, precision, check=np.vstack(points) if points else None, max_bytes=max_bytes)
     for line in said:
         click.echo(line)
     finish(network)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,9 @@ from netspec.files import open_input
 from netspec.methods import METHODS, check_method
 from netspec.read.source import read_source
 from netspec.spec import Output, Spec
+
+if TYPE_CHECKING:
+    from netspec.read.data import Batch
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,12 @@ class Source:
             raise NetspecError("a saved network takes no --method", Place(self.path), "compile its spec again")
         spare_inputs([self.path], outputs)
         return api.load(self.path)
+
+    def batches(self, data: str, network: api.Network) -> Iterator[Batch]:
+        """The rows of another file, as inputs of the network."""
+        from netspec.read.data import stream_inputs
+
+        return stream_inputs(data, network.inputs, label=self.label or network.label, encoding=self.encoding)
 
 
 def spare_inputs(inputs: Iterable[str | None], outputs: Iterable[str | None]) -> None:

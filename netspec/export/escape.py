@@ -57,3 +57,9 @@ def latex(text: str) -> str:
         _LATEX.get(c) or (c if c <= "\u017f" and c not in _NOT_IN_LATEX else f"{{[}}U+{ord(c):04X}{{]}}")
         for c in printable(text)
     )
+
+
+def c_string(text: str) -> str:
+    """A literal that is safe in a comment too. Octal escapes leave no trigraph, and no end of a comment."""
+    plain = set(range(32, 127)) - set(b'"\\?*')
+    return '"' + "".join(chr(n) if n in plain else f"\\{n:03o}" for n in text.encode(errors="backslashreplace")) + '"'

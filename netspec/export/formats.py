@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from netspec.errors import NetspecError, Place, listing, nearest
+from netspec.exact import Floats
 from netspec.files import AnyPath, replacing
 from netspec.network import Circuit
-from netspec.spec import Rows
 
 PRECISIONS = ("float64", "float32", "int")
 
@@ -22,8 +22,9 @@ class Options:
     """For the formats that compute."""
 
     precision: str = "float64"
-    check: Rows | None = None  # what the export must still get right at its own precision
-    max_bytes: int | None = None
+    check: Floats | None = None  # points that must keep their answers at its precision
+    max_bytes: int | None = None  # of its tables
+    stem: str = "net"  # of the file's name
 
 
 # A module's `write`. It returns the lines to tell the user; if it raises, no file is written.
@@ -43,6 +44,8 @@ FORMATS = {
     ".tex": Format("latex", "weight table"),
     ".dot": Format("dot", "graph"),
     ".graphml": Format("graphml", "graph"),
+    ".onnx": Format("onnx_model", "model", computes=True),
+    ".h": Format("c_header", "header", computes=True),
 }
 
 
@@ -51,7 +54,7 @@ def export(
     path: AnyPath,
     *,
     precision: str = "float64",
-    check: Rows | None = None,
+    check: Floats | None = None,
     max_bytes: int | None = None,
 ) -> tuple[str, ...]:
     """Write the format that the extension names, and return the lines to tell the user."""
@@ -67,7 +70,15 @@ def export(
         raise NetspecError(problem, place, "leave that option out")
     write: Writer = importlib.import_module(f"netspec.export.{chosen.module}").write
     with replacing(path) as file:
-        return write(circuit, file, Options(precision, check, max_bytes))
+        return write(circuit, file, Options(precision, check, max_bytes, Path(path).stem))
+
+
+def check_bytes(size: int, options: Options) -> None:
+    if options.max_bytes is not None and size > options.max_bytes:
+        advice = "try precision int, or method compact with a tolerance or max_units"
+        raise NetspecError(
+            f"its tables take {size:,} bytes, and at most {options.max_bytes:,} are allowed", help=advice
+        )
 
 
 def write_lines(file: BinaryIO, lines: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from netspec import jit
 from netspec.exact import Bools, Floats, Ints
 from netspec.network import Circuit
 from netspec.progress import stage
-from netspec.runtime.reference import Reference
+from netspec.runtime.reference import Reference, answers_of
 from netspec.spec import NO_CLASS
 
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
@@ -82,10 +82,7 @@ class Engine:
 
     def values(self, x: NDArray[Any]) -> Floats:
         """A column for each of the circuit's targets, with bits as 0 and 1."""
-        signals = self.outputs(x)
-        bits = [target.type == "bit" for target in self.circuit.targets]
-        signals[:, bits] = np.heaviside(signals[:, bits], 0)
-        return signals
+        return answers_of(self.circuit, self.outputs(x))
 
     def probabilities(self, x: NDArray[Any]) -> Floats:
         """A column for each class: the softmax of its best score. With no scores, all goes to the answer."""
@@ -111,6 +108,9 @@ class Engine:
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
+    def answerable(self, x: Floats) -> Bools:
+        return np.asarray(np.isfinite(x).all(axis=1) & (not self._ranges or self._in_range(x)))
+
     def _in_range(self, x: Floats) -> Bools:
         columns, low, high = self._ranges
         return np.asarray(((x[:, columns] >= low) & (x[:, columns] <= high)).all(axis=1))
@@ -125,7 +125,7 @@ class Engine:
                 if not self._ranges and np.isfinite(rows).all():
                     out[part] = evaluate(rows)
                 else:
-                    valid = np.isfinite(rows).all(axis=1) & (not self._ranges or self._in_range(rows))
+                    valid = self.answerable(rows)
                     out[part] = blank
                     out[part][valid] = evaluate(rows[valid])
                 progress.done = start

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netspec.exact import Floats, Ints, Wholes, wholes
 from netspec.network import RESTING, Circuit, Matrix
@@ -16,6 +18,17 @@ from netspec.spec import NO_CLASS
 def _product(signals: Floats, weights: Matrix) -> Floats:
     sums: Floats = signals @ weights.T if isinstance(weights, np.ndarray) else (weights @ signals.T).T
     return sums
+
+
+def answers_of(circuit: Circuit, signals: Floats) -> NDArray[Any]:
+    """What the output units' signals say, by any rule but "largest": class positions, or values."""
+    if circuit.rule == "values":
+        return np.maximum(signals, [0 if target.type == "bit" else -np.inf for target in circuit.targets])
+    fired = signals > 0
+    if circuit.rule == "binary":
+        return fired[:, 0].astype(np.int64)
+    answered = fired.any(axis=1) if circuit.rule == "first" else fired.sum(axis=1) == 1
+    return np.where(answered, circuit.votes[fired.argmax(axis=1)], NO_CLASS)
 
 
 class _Stage:
@@ -82,16 +95,11 @@ class Reference:
         return self._tapped(self.signals(x))
 
     def classify(self, x: Floats) -> Ints:
-        rule, votes = self.circuit.rule, self.circuit.votes
         with np.errstate(all="ignore"):
             signals, errors = self._forward(x)
-            if rule == "largest":
-                return votes[self._largest(signals, errors)]
-        fired = self._tapped(signals) > 0
-        if rule == "binary":
-            return fired[:, 0].astype(np.int64)
-        answered = fired.any(axis=1) if rule == "first" else fired.sum(axis=1) == 1
-        return np.where(answered, votes[fired.argmax(axis=1)], NO_CLASS)
+            if self.circuit.rule == "largest":
+                return self.circuit.votes[self._largest(signals, errors)]
+        return answers_of(self.circuit, self._tapped(signals))
 
     def _tapped(self, blocks: list[Floats]) -> Floats:
         return blocks[-1] if self.taps_last_layer else np.hstack(blocks)[:, self.circuit.taps]

@@ -173,14 +173,4 @@ class Winner:
 
 
 def tuner(circuit: Circuit) -> partial[Winner] | None:
-    layer = circuit.layers[0]
-    fits = (
-        circuit.rule == "largest"
-        and len(circuit.layers) == 1
-        and layer.activation == "identity"
-        and layer.dense
-        and layer.weights.shape[1] == len(circuit.inputs)
-        and np.array_equal(circuit.taps, np.arange(*circuit.starts))
-        and len(circuit.classes) < 1 << 24
-    )
-    return partial(Winner, circuit) if fits else None
+    return partial(Winner, circuit) if circuit.lone_winner_layer and len(circuit.classes) < 1 << 24 else None

@@ -88,7 +88,10 @@ def _complete(sites: Sites, standing: Standing, copies: Ints, allowed: int) -> S
             break
         # Most of what new sites break is among the hardest rows, which are far cheaper to check again.
         rows = _hardest(sites, standing, max(20_000, 20 * int(np.count_nonzero(standing.lead <= _CLEAR))))
-        near, standing = sites.on(sites.z[rows], sites.y[rows]), Standing(*(part[rows] for part in standing))
+        near, standing = (
+            sites.on(sites.z[rows], sites.y[rows]),
+            Standing(standing.own[rows], standing.rival[rows], standing.lead[rows]),
+        )
         while excess > 0 and len(wrong := np.flatnonzero((standing.lead <= _CLEAR) & ~placed[rows])):
             new = near.medoids(standing, wrong)[:excess]
             placed[rows[new]] = True

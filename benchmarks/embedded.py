@@ -1,0 +1,84 @@
+"""Integer C beside emlearn: object size (gcc -Os), accuracy on unseen rows, and the time for one row."""
+
+import ctypes
+import subprocess
+import tempfile
+import warnings
+from pathlib import Path
+
+import emlearn
+import numpy as np
+from common import duration, geometric_mean, heading, row, splits, table, timed
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import netspec
+
+
+def measured(folder, name, call, kind, train, test):
+    """Bytes, wrong training rows, test accuracy and seconds for a row, of the header called `name`."""
+    stem, flags = folder / name, ["gcc", "-Os", "-w", f"-I{emlearn.includedir}"]
+    code = f'#include "{name}.h"\n'
+    if name != "net":  # whose function is the whole entry point already
+        code += f"int net_predict(const {kind} *x) {{ return {call}; }}\n"
+    stem.with_suffix(".c").write_text(code)
+    subprocess.run([*flags, "-c", f"{stem}.c", "-o", f"{stem}.o", "-ffunction-sections"], check=True)
+    # Only what the entry point needs is counted, on every side.
+    subprocess.run(["ld", "-r", "--gc-sections", "-u", "net_predict", f"{stem}.o", "-o", f"{stem}.r"], check=True)
+    text, data = subprocess.run(["size", f"{stem}.r"], capture_output=True, text=True, check=True).stdout.split()[6:8]
+    loop = f"for (int i = 0; i < n; i++) y[i] = net_predict(x + i * {test[0].shape[1]});"
+    stem.with_suffix(".c").write_text(f"{code}void run(const {kind} *x, int n, int *y) {{ {loop} }}\n")
+    subprocess.run([*flags, "-shared", "-fPIC", f"{stem}.c", "-o", f"{stem}.so", "-lm"], check=True)
+    library = ctypes.CDLL(f"{stem}.so")
+
+    def run(x):
+        x, y = np.ascontiguousarray(x, np.float32 if kind == "float" else kind[:-2]), np.empty(len(x), np.int32)
+        seconds, _ = timed(lambda: library.run(ctypes.c_void_p(x.ctypes.data), len(x), ctypes.c_void_p(y.ctypes.data)))
+        return y, seconds / len(x)
+
+    answers, seconds = run(test[0])
+    return int(text) + int(data), (run(train[0])[0] != train[1]).sum(), (answers == test[1]).mean(), seconds
+
+
+def trees(folder, train, test):
+    """The smallest of emlearn's forms of a full tree that gets every row right."""
+    tree = DecisionTreeClassifier(random_state=0).fit(*train)
+    tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1  # emlearn truncates, and tests with <
+    found = []
+    for method in ("inline", "loadable"):
+        emlearn.convert(tree, method=method, dtype="int16_t").save(
+            file=str(folder / f"{method}.h"), name=method + "_tree"
+        )
+        found.append(measured(folder, method, f"{method}_tree_predict(x, {train[0].shape[1]})", "int16_t", train, test))
+    return min(result for result in found if result[1] == 0)
+
+
+def perceptrons(folder, train, test):
+    scaler = StandardScaler().fit(train[0])
+    train, test = ((scaler.transform(x), y) for x, y in (train, test))
+    emlearn.convert(MLPClassifier(random_state=0).fit(*train)).save(file=str(folder / "mlp.h"), name="mlp")
+    return measured(folder, "mlp", f"mlp_predict(x, {train[0].shape[1]})", "float", train, test)
+
+
+def main():
+    warnings.simplefilter("ignore")  # the default MLP seldom converges in its 200 passes
+    heading("table", "model", "bytes", "training rows wrong", "test accuracy", "one row")
+    shares = {"the training rows": [], "all rows": []}
+    for name in ("digits", "pendigits", "satimage", "letter"):
+        x, unseen, y, truth = splits(name)[0]
+        for rows, train in zip(shares, ((x, y), table(name)), strict=True):
+            with tempfile.TemporaryDirectory() as folder:
+                job, whole = (Path(folder), train, (unseen, truth)), rows == "all rows"
+                netspec.fit(*train).export(job[0] / "net.h", "int")
+                results = {"netspec": measured(job[0], "net", "", "int32_t", *job[1:]), "emlearn tree": trees(*job)}
+                results |= {} if whole else {"emlearn MLP": perceptrons(*job)}
+            for model, (size, wrong, accuracy, seconds) in results.items():
+                row(f"{name}, {rows}", model, f"{size:,}", wrong, "" if whole else f"{accuracy:.1%}", duration(seconds))
+            shares[rows].append(results["netspec"][0] / results["emlearn tree"][0])
+    said = " and ".join(f"{geometric_mean(values):.2f} on {rows}" for rows, values in shares.items())
+    print(f"\nIn the geometric mean, netspec's share of the tree's bytes is {said} (target: 0.5).")
+
+
+if __name__ == "__main__":
+    main()
