@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from netspec import methods
+from netspec import limits, methods
 from netspec.errors import NetspecError, counted
 from netspec.exact import Bools, point_text
 from netspec.network import Circuit
@@ -13,6 +15,8 @@ from netspec.report import Report
 from netspec.runtime.engine import Engine
 from netspec.spec import NO_CLASS, Method, Rows, Spec
 from netspec.synthesis.built import Built
+
+_ROWS_AT_ONCE = 1 << 16
 
 
 def chosen_method(spec: Spec) -> Method:
@@ -30,6 +34,27 @@ def trainer(circuit: Circuit, report: Report) -> Method:
     return Method("perceptron", {name: setting(v) for name, v in report.facts.items() if name in perceptron.REMEMBERED})
 
 
+def tabulated(spec: Spec) -> Spec:
+    """Formulas on bits get a row for every combination of the inputs. Any other spec is returned as it is."""
+    if spec.task != "bits" or spec.rows is not None:
+        return spec
+    from netspec.logic.formulas import truth
+    from netspec.logic.tables import every_row
+
+    limits.check_truth_table(len(spec.inputs), len(spec.outputs))
+    x = every_row(len(spec.inputs)).T
+    y = truth([condition for _, condition in sorted(spec.rules, key=lambda rule: rule[0])], len(spec.inputs)).T
+    # A million rows of floats are a burden, which only the trainers need.
+    number = np.uint8 if chosen_method(spec).name == "gates" else np.float64
+    rows = Rows(x.astype(number, "C"), y.astype(number, "C"), np.arange(len(x)))
+    for n, item in enumerate(spec.inputs):
+        if item.range:
+            rows = rows[(rows.x[:, n] >= item.range[0]) & (rows.x[:, n] <= item.range[1])]
+    if not len(rows):
+        raise NetspecError("the range of a bit input holds neither 0 nor 1", help="leave the range out")
+    return replace(spec, rows=rows)
+
+
 def build(spec: Spec, present: Circuit | None = None) -> Built:
     """Build anew, or go on training from the present weights."""
     method = chosen_method(spec)
@@ -43,6 +68,7 @@ def build(spec: Spec, present: Circuit | None = None) -> Built:
     options = read_options(module.Options, method)[0]
     if present and not hasattr(module, "resume"):
         raise NetspecError(f"method {method.name} does not train", method.place, "use perceptron, linear or backprop")
+    spec = tabulated(spec)
     built: Built = module.resume(present, spec, options) if present else module.build(spec, options)
     return built
 
@@ -52,11 +78,16 @@ def misfits(engine: Engine, rows: Rows) -> Bools:
     if engine.circuit.rule != "values":
         return np.asarray(engine.classify(rows.x) != rows.y)
     room = 1e-6 * np.nan_to_num(np.abs(rows.y)).max(axis=0, initial=0) + 1e-12
-    return np.asarray((~(np.abs(engine.values(rows.x) - rows.y) <= room) & ~np.isnan(rows.y)).any(axis=1))
+    missed = np.zeros(len(rows), bool)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[span := slice(start, start + _ROWS_AT_ONCE)]
+        missed[span] = (~(np.abs(engine.values(part.x) - part.y) <= room) & ~np.isnan(part.y)).any(axis=1)
+    return missed
 
 
 def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
     """Run the finished network on every row and `expect`."""
+    spec = tabulated(spec)
     failures, facts = [built.failure] * bool(built.failure), dict(built.facts)
     wrong = outvoted = np.zeros(0, np.int64)
     if spec.rows is not None:

@@ -12,6 +12,7 @@ import numpy as np
 from netspec.exact import Floats, Ints
 from netspec.files import AnyPath
 from netspec.read.geojson import read_geojson
+from netspec.read.pla import read_pla
 from netspec.read.table import Block, Table, sources
 from netspec.read.table_cells import as_words, in_order
 from netspec.read.table_files import open_table
@@ -23,6 +24,7 @@ from netspec.spec import NO_CLASS, Input, Label, Output, Rows, Spec
 READERS: dict[str, Callable[..., Spec]] = {
     ".geojson": read_geojson,
     ".json": read_geojson,
+    ".pla": read_pla,
 }
 
 

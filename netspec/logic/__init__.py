@@ -1,0 +1,1 @@
+"""Threshold logic: arrays of bits in, gates out."""

@@ -1,0 +1,167 @@
+"""PLA files, in the format of Berkeley's Espresso."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netspec import limits
+from netspec.errors import NetspecError, Place, Problem, counted, listing, nearest
+from netspec.exact import Bools
+from netspec.files import AnyPath, read_text
+from netspec.spec import Input, Output, Rows, Spec, default_inputs
+
+# For each type, what the symbols of an output mean. The others say nothing.
+_TYPES = {"f": "1", "fd": "1-", "fr": "10", "fdr": "10-"}
+_REFUSED = (".mv", ".kiss", ".symbolic", ".symbolic-output", ".label")
+_IGNORED = (".p", ".phase", ".pair", ".model", ".name")
+_KEYWORDS = (".i", ".o", ".ilb", ".ob", ".type", ".e", ".end", *_IGNORED)
+_SYNONYMS = str.maketrans("423", "1-~")
+
+
+@dataclass
+class _File:
+    name: str
+    settings: dict[str, tuple[list[str], Place]] = field(default_factory=dict)
+    cubes: list[tuple[str, Place]] = field(default_factory=list)
+
+    def size(self, keyword: str, place: Place) -> int:
+        if keyword not in self.settings:
+            advice = "start with the numbers of inputs and outputs, as in .i 4 and .o 2"
+            raise NetspecError(f"a PLA file needs {keyword} before its cubes", place, advice)
+        words, place = self.settings[keyword]
+        if len(words) != 1 or not re.fullmatch("0*[1-9][0-9]{0,8}", words[0]):
+            raise NetspecError(f"{keyword} takes one whole number, from 1 up", place)
+        return int(words[0])
+
+    def names(self, keyword: str, usual: Sequence[str], declared: Sequence[Input | Output]) -> list[str]:
+        """A spec's declarations name the columns of a file that does not."""
+        names, place = self.settings.get(keyword, ([item.name for item in declared] or list(usual), Place(self.name)))
+        noun = "input" if keyword == ".ilb" else "output"
+        if len(names) != len(usual):
+            raise NetspecError(f"there are {counted(len(names), 'name')} for {counted(len(usual), noun)}", place)
+        if declared and [(item.name, item.type) for item in declared] != [(name, "bit") for name in names]:
+            advice = f"leave the declaration out, or write: {noun}s {listing(names)}: bit"
+            raise NetspecError(f"the declared {noun}s are not the bits of this file", place, advice)
+        return names
+
+
+def read_pla(
+    path: AnyPath,
+    *,
+    label: str | None = None,
+    ignore: Sequence[str] = (),
+    inputs: Sequence[Input] = (),
+    outputs: Sequence[Output] = (),
+    encoding: str | None = None,
+) -> Spec:
+    """A row for each combination of the inputs on which some output is specified."""
+    file = _parsed(os.fspath(path), read_text(path, encoding))
+    whole = Place(file.name)
+    if label is not None or ignore:
+        raise NetspecError("a PLA file has no columns to choose", whole, "leave out label and ignore")
+    width, count = file.size(".i", whole), file.size(".o", whole)
+    limits.check_truth_table(width, count, file.settings[".i"][1])
+    ins = file.names(".ilb", [item.name for item in default_inputs(width)], inputs)
+    outs = file.names(".ob", [f"y{n + 1}" for n in range(count)], outputs)
+    seen: set[str] = set()
+    for name in ins + outs:
+        if name in seen:
+            raise NetspecError(f"two columns are named {name}", whole, "rename one in .ilb or .ob")
+        seen.add(name)
+    notices = []
+    if (stated := file.settings.get(".p")) and stated[0] != [str(len(file.cubes))]:
+        notices.append(
+            f"{stated[1]}: .p says {' '.join(stated[0])}, but the file has {counted(len(file.cubes), 'cube')}"
+        )
+    return Spec(
+        tuple(inputs) or tuple(Input(name, "bit") for name in ins),
+        outputs=tuple(Output(name, "bit") for name in outs),
+        rows=_rows(file, width, outs),
+        notices=tuple(notices),
+        files=(file.name,),
+    )
+
+
+def _parsed(name: str, text: str) -> _File:
+    file, cube, start, last = _File(name), "", Place(name), ""
+    for number, line in enumerate(text.split("\n"), 1):
+        content = line.partition("#")[0]
+        if not (words := content.split()):
+            continue
+        place = Place(name, number, content.index(words[0]) + 1, len(words[0]), line)
+        if words[0].startswith("."):
+            last = words[0].lower()
+            if cube or last in (".e", ".end"):
+                break
+            if last in _REFUSED:
+                advice = "encode the values as bits, and use .i and .o"
+                raise NetspecError(f"{last} is for multiple-valued or symbolic logic, which is not read", place, advice)
+            if last not in _KEYWORDS:
+                raise NetspecError(f"there is no keyword {words[0]}", place, nearest(last, _KEYWORDS))
+            first = file.settings.setdefault(last, (words[1:], place))
+            if first[0] != words[1:] and last not in _IGNORED:
+                raise NetspecError([Problem(f"{last} is given twice", place, "keep one of them", first[1])])
+        elif _names_go_on(file, last):
+            file.settings[last][0].extend(words)
+        elif file.settings or not content.strip("01-~| \t"):  # else it is a title
+            last, width = "", file.size(".i", place)
+            length = width + file.size(".o", place)
+            start = start if cube else place
+            for match in re.finditer(r"[^\s|]", content):
+                symbols = "01-2" if len(cube) < width else "01-~234"
+                if match[0] not in symbols or len(cube) == length:
+                    raise _misfit(match[0], cube, start, Place(name, number, match.end(), 1, line), width, length)
+                cube += match[0]
+            if len(cube) == length:
+                file.cubes.append((cube.translate(_SYNONYMS), start))
+                cube = ""
+    if cube:
+        raise NetspecError("this cube is cut short", start, "give it a symbol for each input and each output")
+    return file
+
+
+def _names_go_on(file: _File, keyword: str) -> bool:
+    size = {".ilb": ".i", ".ob": ".o"}.get(keyword)
+    if size not in file.settings:
+        return False
+    names, place = file.settings[keyword]
+    return len(names) < file.size(size, place)
+
+
+def _misfit(symbol: str, cube: str, start: Place, place: Place, width: int, length: int) -> NetspecError:
+    if len(cube) == length:
+        message = f"this cube does not have {length} symbols"
+        return NetspecError(message, start, f"give it {width} for the inputs and {length - width} for the outputs")
+    side, advice = ("input", "use 0, 1 or -") if len(cube) < width else ("output", "use 0, 1, - or ~")
+    return NetspecError(f"{symbol} is not a value of an {side}", place, advice)
+
+
+def _rows(file: _File, width: int, outputs: Sequence[str]) -> Rows:
+    words, place = file.settings.get(".type", (["fd"], Place(file.name)))
+    if (kind := " ".join(words).lower()) not in _TYPES:
+        raise NetspecError(f"there is no type {kind}", place, f"choose from {listing(_TYPES)}")
+    marks: dict[str, Bools] = {symbol: np.zeros((len(outputs), *(2,) * width), bool) for symbol in "10-"}
+    lines = np.zeros((2,) * width, np.int64)
+    for cube, place in reversed(file.cubes):
+        where = tuple(slice(None) if symbol == "-" else int(symbol) for symbol in cube[:width])
+        lines[where] = place.line
+        for n, symbol in enumerate(cube[width:]):
+            if symbol in _TYPES[kind]:
+                marks[symbol][n, *where] = True
+    on, off, free = (marks[symbol].reshape(len(outputs), -1) for symbol in "10-")
+    if (both := on & off).any():
+        n, row = divmod(int(both.argmax()), 1 << width)
+        bits = f"{row:0{width}b}"
+        holding = [c for c in file.cubes if all(a in ("-", b) for a, b in zip(c[0], bits, strict=False))]
+        one, zero = (next(place for cube, place in holding if cube[width + n] == symbol) for symbol in "10")
+        raise NetspecError([Problem(f"{outputs[n]} is both on and off at {bits}", one, "correct one of them", zero)])
+    stated = (on | off if "r" in kind else np.ones_like(on)) & ~free
+    if not len(kept := np.flatnonzero(stated.any(axis=0))):
+        raise NetspecError("this file specifies no output on any row", Place(file.name), "add cubes")
+    x = np.unpackbits(kept.astype(">u4").view(np.uint8).reshape(-1, 4), axis=1)[:, 32 - width :].astype(np.float64)
+    return Rows(x, np.where(stated.T[kept], on.T[kept], np.nan), lines.ravel()[kept], file.name)
