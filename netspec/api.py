@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -24,6 +25,7 @@ from netspec.spec import NO_CLASS, Label, Method, Rows, Spec
 
 if TYPE_CHECKING:
     import networkx
+    from matplotlib.figure import Figure
 
     from netspec.training.separability import Separability
 
@@ -118,6 +120,28 @@ class Network(Circuit):
         from netspec.graph import to_graph
 
         return to_graph(self)
+
+    def plot(
+        self,
+        path: AnyPath | None = None,
+        network: bool = False,
+        *,
+        axes: Sequence[str] = (),
+        at: Mapping[str, float] | None = None,
+    ) -> Figure:
+        """Draw the decision regions, or the network itself. `axes` and `at` choose a slice, by the inputs' names."""
+        from netspec import pictures
+
+        names = [axes] if isinstance(axes, str) else list(axes)
+        figure = pictures.layers(self) if network else pictures.answers(self, self.spec, names, at)
+        if path is not None:
+            pictures.save(figure, path)
+        return figure
+
+    def _repr_html_(self) -> str:
+        from netspec.export.page import notebook_cell
+
+        return notebook_cell(self)
 
     def save(self, path: AnyPath) -> None:
         from netspec import storage

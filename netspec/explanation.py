@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.errors import counted, listing
+from netspec.errors import counted, listing, printable
 from netspec.exact import Floats, linear_text, point_text, written
 from netspec.export.tables import shortened
 from netspec.export.terminal import text_table
@@ -33,6 +33,10 @@ class Step(NamedTuple):
     title: str
     lead: str
     lines: list[str]
+
+    def __str__(self) -> str:
+        lines = [self.title, *[self.lead] * bool(self.lead), *(f"  {line}".rstrip() for line in self.lines)]
+        return "\n".join(map(printable, lines))
 
 
 def _some(lines: Iterable[str], count: int, noun: str) -> list[str]:
@@ -63,8 +67,9 @@ def design(spec: Spec, circuit: Circuit, report: Report) -> list[Step]:
         built.append(Step("Planes", lead, _units(circuit, 0, "{}: {} = 0")))
         if all(layer.kind in ("and", "or") for layer in circuit.layers[1:]):
             built.append(_formulas(circuit))
-    elif len(circuit.layers) == 1:
-        built.append(Step("Net inputs", f"The rule: {RULES[circuit.rule]}.", _units(circuit, 0, "{} = {}")))
+    elif len(circuit.layers) == 1 or all(layer.kind == "gate" for layer in circuit.layers):
+        sums = [line for n in range(min(len(circuit.layers), _MOST_LINES)) for line in _units(circuit, n, "{} = {}")]
+        built.append(Step("Net inputs", f"The rule: {RULES[circuit.rule]}.", sums))
     built.append(Step("The layers", "", text_table(circuit, _MOST_LINES).split("\n")))
     return steps + [
         step._replace(title=f"Step {n}. {step.title}") if len(built) > 1 else step for n, step in enumerate(built, 1)
@@ -122,7 +127,8 @@ def _hulls(spec: Spec) -> Step:
     def line(position: int) -> str:
         points = rows.x[rows.y == position]
         if points.shape[1] > 2 and (len(points) > _HULL_POINTS or points.shape[1] > _HULL_INPUTS):
-            return f"{spec.classes[position]}: {counted(len(points), 'point')} in {points.shape[1]} dimensions, too large to list"
+            size = f"{counted(len(points), 'point')} in {points.shape[1]} dimensions"
+            return f"{spec.classes[position]}: {size}, too large to list"
         corners = points[hull_vertices(points)]
         return f"{spec.classes[position]}: {listing(map(point_text, corners), _MOST_TERMS)}"
 

@@ -17,7 +17,7 @@ from netspec.api import Network
 from netspec.cli import summary
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, finish, spare_inputs, takes_source
-from netspec.errors import NetspecError, printable
+from netspec.errors import NetspecError
 from netspec.export.formats import FORMATS, PRECISIONS
 from netspec.export.terminal import text_table
 from netspec.files import replacing
@@ -79,13 +79,22 @@ def _present(network: Network, output: str | None, as_json: bool, err: bool = Fa
 @click.option("--format", "style", type=click.Choice(["text", "csv", "md", "tex"]), help="Of the trace.")
 @click.option("-o", "--output", metavar="FILE", help="Save the trained network.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-def train(source: Source, data: str | None, trace: bool, style: str | None, output: str | None, as_json: bool) -> None:
+@click.option("--plot", metavar="FILE", help="Draw each pass's mistakes or loss, and in 2-D the moving line.")
+def train(
+    source: Source,
+    data: str | None,
+    trace: bool,
+    style: str | None,
+    output: str | None,
+    as_json: bool,
+    plot: str | None,
+) -> None:
     """Train a spec, or go on training any network on DATA."""
     from netspec.cli.training import trained
 
     if as_json and (trace or style):
         raise click.UsageError("--json and --trace both need standard output")
-    network = trained(source, data, trace or bool(style), [output])
+    network = trained(source, data, trace or bool(style), output, plot)
     if network.trace and not as_json:
         from netspec.export.trace_table import STYLES
 
@@ -144,21 +153,42 @@ def eval_command(
 @main.command()
 @takes_source("SOURCE")
 @click.option("--point", "points", metavar="X,Y", multiple=True, help="Follow this input through the units.")
-def explain(source: Source, points: tuple[str, ...]) -> None:
+@click.option("-o", "--output", metavar="FILE", help="Write it as a web page with pictures, as in page.html.")
+def explain(source: Source, points: tuple[str, ...], output: str | None) -> None:
     """Show the design step by step, with the separability verdict."""
     from netspec import explanation
     from netspec.cli.answers import read_point
 
-    network = source.network() if points else source.compiled()
+    if output is not None and not output.lower().endswith((".html", ".htm")):
+        raise click.UsageError("-o writes a web page, so its name must end in .html")
+    network = source.network([output]) if points else source.compiled([output])
     rows = [read_point(text, network)[0] for text in points]
     with showing_progress():
         steps = explanation.design(network.spec, network, network.report) if network.spec else []
         steps += [explanation.one_point(network, row) for row in rows]
-    texts = (
-        [step.title, *[step.lead] * bool(step.lead), *(f"  {line}".rstrip() for line in step.lines)] for step in steps
-    )
-    click.echo("\n\n".join("\n".join(map(printable, lines)) for lines in texts))
+    if output:
+        from netspec.cli.pictures import write_page
+
+        write_page(network, steps, source.path, output)
+    else:
+        click.echo("\n\n".join(map(str, steps)))
     finish(network)
+
+
+@main.command("plot")
+@takes_source("NET")
+@click.option("-o", "--output", metavar="FILE", required=True, help="Its extension: .svg .png .pdf")
+@click.option("--network", "layers", is_flag=True, help="Draw the layers and their weights.")
+@click.option("--axes", metavar="A,B", default="", help="The inputs to draw along. Default: a telling pair.")
+@click.option("--at", metavar="NAME=VALUE", multiple=True, help="Where to hold another input. Repeatable.")
+@click.option("--data", metavar="FILE", help="Labelled rows to draw, in place of the spec's.")
+def plot_command(source: Source, output: str, layers: bool, axes: str, at: tuple[str, ...], data: str | None) -> None:
+    """Draw the decision regions, or the network itself."""
+    from netspec.cli.pictures import plot
+
+    if layers and (axes or at or data):
+        raise click.UsageError("--network draws no inputs, so it takes none of --axes, --at and --data")
+    finish(plot(source, output, layers, axes, at, data))
 
 
 @main.command()

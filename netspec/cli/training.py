@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
-from netspec import api, compiler, methods
+from netspec import api, compiler, methods, pictures
 from netspec.cli.display import showing_progress, tell
+from netspec.cli.pictures import plot_training
 from netspec.cli.sources import Source, spare_inputs
 from netspec.errors import NetspecError, Place
 from netspec.read.data import read_rows
@@ -24,8 +25,11 @@ def _tracing(method: Method, trace: bool) -> dict[str, bool]:
     return {"trace": True} if trace else {}
 
 
-def trained(source: Source, data: str | None, trace: bool, outputs: Iterable[str | None]) -> api.Network:
+def trained(source: Source, data: str | None, trace: bool, output: str | None, plot: str | None) -> api.Network:
     """With no DATA, a spec is trained on its own rows: by its method, or after it, if that only constructs."""
+    outputs = [output, plot]
+    if plot:
+        pictures.format_of(plot)
     spare_inputs([data], outputs)
     if source.saved:
         network, method = replace(source, method=None).network(outputs), source.method
@@ -40,6 +44,8 @@ def trained(source: Source, data: str | None, trace: bool, outputs: Iterable[str
             network = api.compile(spec, **_tracing(compiler.chosen_method(spec), trace and last))  # type: ignore[arg-type]
         tell(network.report.notices)
         if last:
+            if plot:
+                plot_training(network, partial(api.compile, spec), plot)
             return network
     options = _tracing(parse_method(method) if method else compiler.trainer(network, network.report), trace)
     with showing_progress():
@@ -57,6 +63,8 @@ def trained(source: Source, data: str | None, trace: bool, outputs: Iterable[str
             found = network.spec.rows, network.classes, ()
         else:
             raise NetspecError("this holds no rows to train on", Place(source.path), "give DATA too")
-        network = api.retrain(network, found, method, options)
-    tell(network.report.notices)
-    return network
+        result = api.retrain(network, found, method, options)
+    tell(result.report.notices)
+    if plot:
+        plot_training(result, lambda **more: api.retrain(network, found, method, more), plot)
+    return result

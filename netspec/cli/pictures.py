@@ -1,0 +1,85 @@
+"""What `plot`, `train --plot` and `explain -o` do with their arguments."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from netspec import api, pictures
+from netspec.cli.display import showing_progress, tell
+from netspec.cli.sources import Source, spare_inputs
+from netspec.errors import NetspecError, Place
+from netspec.explanation import Step
+from netspec.files import replacing
+from netspec.read.data import read_rows
+from netspec.report import Trace
+from netspec.spec import Spec
+
+_MOST_STEPS = 5_000  # of a training that is worth tracing for its picture
+
+
+def _held(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        if name:
+            return name.strip(), float(value.replace("−", "-"))
+    except ValueError:
+        pass
+    raise NetspecError(f"expected an input and a number, as in speed=3, not {text!r}", Place("--at"))
+
+
+def plot(source: Source, output: str, layers: bool, axes: str, at: Sequence[str], data: str | None) -> api.Network:
+    pictures.format_of(output)
+    held = dict(map(_held, at))
+    spare_inputs([data], [output])
+    shown = network = source.network([output])
+    if data is not None:
+        rows, classes, notices = read_rows(
+            data,
+            network.inputs,
+            classes=network.classes,
+            outputs=network.targets,
+            label=source.label or network.label,
+            encoding=source.encoding,
+        )
+        tell(notices)
+        if len(classes) > len(network.classes):
+            tell(["rows of classes that the network lacks are not drawn"])
+            rows = rows[rows.y < len(network.classes)]
+        spec = network.spec or Spec(network.inputs, network.classes, network.targets)
+        shown = replace(network, spec=replace(spec, rows=rows, from_data=True))
+    whole = any(item.name == axes for item in network.inputs)  # a name may hold a comma
+    names = [axes] if whole else [name.strip() for name in axes.split(",") if axes]
+    with showing_progress():
+        shown.plot(output, layers, axes=names, at=held)
+    return network
+
+
+def _trace(network: api.Network, again: Callable[..., api.Network]) -> Trace | None:
+    """The trace for a picture. Only a finished training tells whether one is small, so it is run a second time."""
+    report = network.report
+    small = 0 < report.rows * len(report.history) <= _MOST_STEPS and pictures.can_follow(network)
+    if network.trace or not small or report.method not in ("perceptron", "linear"):
+        return network.trace
+    traced = again(trace=True)
+    # A trace is exact. Where the first run was in floats, the two may have gone different ways.
+    return traced.trace if report.method == "linear" or traced.report.history == report.history else None
+
+
+def plot_training(network: api.Network, again: Callable[..., api.Network], path: str) -> None:
+    """`again` repeats the training, with further options."""
+    with showing_progress():
+        pictures.save(pictures.training(network, network.spec, network.report, _trace(network, again)), path)
+
+
+def write_page(network: api.Network, steps: Sequence[Step], source: str, path: str) -> None:
+    from netspec.export.page import page
+
+    with showing_progress():
+        trace = _trace(network, partial(api.compile, network.spec)) if network.spec else None
+        text, notices = page(os.path.basename(source), steps, network, network.spec, network.report, trace)
+    with replacing(path) as file:
+        file.write(text.encode())
+    tell(notices)

@@ -1,0 +1,177 @@
+"""A flat piece of the input space, and what a network answers on it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netspec.errors import NetspecError, counted, listing, nearest
+from netspec.exact import Floats, Ints, rounded, written
+from netspec.network import Circuit
+from netspec.pictures.style import name
+from netspec.pictures.window import first_rows, outlines, window
+from netspec.runtime.engine import Engine
+from netspec.spec import NO_CLASS, Rows, Spec
+
+_MOST_POINTS = 1500
+_FEW_POINTS, _FEW_SIGNALS = 200, 2000
+
+
+class _Unaccelerated(Engine):
+    """For small networks, whose pictures must not wait for numba to load or compile."""
+
+    def _accelerator_for(self, x: NDArray[Any]) -> None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    circuit: Circuit
+    spec: Spec | None
+    axes: list[int]  # the positions of the one or two inputs that vary
+    held: Floats  # a value for every input
+    box: Floats  # the lowest and the highest corner, over the axes
+
+    @classmethod
+    def of(cls, circuit: Circuit, spec: Spec | None, axes: Sequence[str], at: Mapping[str, float]) -> View:
+        # A bit is drawn as a whole axis, as textbooks do, so that the lines between the corners show.
+        circuit = replace(
+            circuit, inputs=tuple(replace(i, range=None) if i.type == "bit" else i for i in circuit.inputs)
+        )
+        names = [item.name for item in circuit.inputs]
+        for given in (*axes, *at):
+            if given not in names:
+                raise NetspecError(f"there is no input {given}", help=nearest(given, names))
+        if len(axes) > 2 or len({*axes, *at}) < len(axes) + len(at) or len(at) == len(names):
+            raise NetspecError("a picture needs one or two different axes, and an input that is held is not an axis")
+        box = window(circuit, spec)
+        held = _typical(circuit, spec, box)
+        for given, value in at.items():
+            if not np.isfinite(value):
+                raise NetspecError(f"{given} must be held at a finite number")
+            position = names.index(given)
+            if (category := circuit.inputs[position].category) and value:
+                held[[bool(i.category and i.category[0] == category[0]) for i in circuit.inputs]] = 0
+            held[position] = value
+        free = [n for n, text in enumerate(names) if text not in at]
+        chosen = [names.index(given) for given in axes] or _telling(circuit, spec, free)
+        return cls(circuit, spec, chosen, held, box[:, chosen])
+
+    @cached_property
+    def engine(self) -> Engine:
+        few = self.circuit.starts[-1] <= _FEW_SIGNALS or (self.rows and len(self.rows) < _FEW_POINTS)
+        return _Unaccelerated(self.circuit) if few else Engine(self.circuit)
+
+    @property
+    def slow(self) -> bool:
+        """Whether each answer costs so much that the picture should ask for fewer."""
+        return isinstance(self.engine, _Unaccelerated) and self.circuit.starts[-1] > 300
+
+    @cached_property
+    def rows(self) -> Rows | None:
+        """The points to draw: a fixed sample, where all would only make a blot."""
+        rows = self.spec.rows if self.spec else None
+        if rows is None or len(rows) <= _MOST_POINTS:
+            return rows
+        return rows[np.sort(np.random.default_rng(0).choice(len(rows), _MOST_POINTS, replace=False))]
+
+    @property
+    def sliced(self) -> bool:
+        return len(self.axes) < len(self.held)
+
+    @property
+    def titles(self) -> list[str]:
+        return [name(self.circuit.inputs[axis].name, 40) for axis in self.axes]
+
+    def lifted(self, points: Floats) -> Floats:
+        """Whole inputs, from their coordinates along the axes."""
+        x = np.tile(self.held, (len(points), 1))
+        x[:, self.axes] = points[:, : len(self.axes)]
+        return x
+
+    def values(self, points: Floats) -> Floats:
+        parts = np.array_split(points, 1 + len(points) * len(self.held) // 2_000_000)
+        return np.concatenate([self.engine.values(self.lifted(part)) for part in parts])
+
+    def answers(self, points: Floats, output: int = 0) -> Ints:
+        """A class position or an output's bit for each point, or NO_CLASS."""
+        if self.circuit.targets:
+            return np.nan_to_num(self.values(points)[:, output], nan=NO_CLASS).astype(np.int64)
+        parts = np.array_split(points, 1 + len(points) * len(self.held) // 2_000_000)
+        return np.concatenate([self.engine.classify(self.lifted(part)) for part in parts])
+
+    def lines(self, planes: Floats) -> Floats:
+        """Where planes cut the view: their coefficients along the axes, and a constant."""
+        origin = self.lifted(np.zeros((1, 2)))[0]
+        return np.column_stack([planes[:, self.axes], planes[:, :-1] @ origin + planes[:, -1]])
+
+    def held_text(self, positions: Sequence[int]) -> str:
+        """With no-break spaces, which keep each name beside its value."""
+        texts = (f"{name(self.circuit.inputs[n].name)}\xa0=\xa0{written(self.held[n])}" for n in positions)
+        return listing(texts, 16)
+
+    def notes(self) -> list[str]:
+        lines = []
+        if self.sliced:
+            lines.append(f"A slice at {self.held_text([n for n in range(len(self.held)) if n not in self.axes])}.")
+            if self.rows:
+                lines.append(
+                    "The points are projected onto it, so a point's own answer may differ from the one beneath it."
+                )
+        if self.rows and self.spec and self.spec.rows and len(self.rows) < len(self.spec.rows):
+            lines.append(f"{len(self.rows):,} of the {counted(len(self.spec.rows), 'point')} are drawn.")
+        return lines
+
+
+def _typical(circuit: Circuit, spec: Spec | None, box: Floats) -> Floats:
+    """The median of the points, or else the middle of the window, in short numbers of each input's type."""
+    rows = (spec.rows or spec.expects) if spec else None
+    held = np.quantile(rows.x, 0.5, axis=0, method="lower") if rows else box.mean(axis=0)
+    digits = 3 + int(np.log10(1 + (np.abs(held) / (box[1] - box[0])).max()))
+    held = np.where([item.type == "real" for item in circuit.inputs], rounded(held, digits), np.floor(held))
+    columns: dict[str, list[int]] = {}
+    for position, item in enumerate(circuit.inputs):
+        if item.category:
+            columns.setdefault(item.category[0], []).append(position)
+    for bits in columns.values():  # of the bits of a text column, just one is set
+        held[bits] = np.arange(len(bits)) == (rows.x[:, bits].sum(axis=0).argmax() if rows else 0)
+    return held
+
+
+def _telling(circuit: Circuit, spec: Spec | None, free: list[int]) -> list[int]:
+    """The two inputs that show most: a polygon's, or those that best part the classes, or those most used."""
+    if len(free) <= 2:
+        return free
+    shapes = Counter(inputs[:2] for inputs, _ in outlines(spec) if len(inputs) > 1 and set(inputs[:2]) <= set(free))
+    if shapes:
+        return list(shapes.most_common(1)[0][0])
+    measured = [n for n in free if circuit.inputs[n].type != "bit"]
+    free = measured if len(measured) > 1 else free
+    if not (spec and spec.rows):
+        uses = np.count_nonzero(first_rows(circuit, slice(1000)), axis=0)
+        return sorted(sorted(free, key=lambda n: -uses[n])[:2])
+    rows = spec.rows[:: 1 + len(spec.rows) // 3000]
+    x = rows.x - rows.x.mean(axis=0)
+    x /= np.where(x.any(axis=0), np.abs(x).max(axis=0), 1)
+    x /= np.where(x.any(axis=0), x.std(axis=0), 1)
+    if not circuit.classes:
+        y = np.nan_to_num(rows.y[:, 0])
+        strength = np.abs((y - y.mean()) @ x)
+        return sorted(sorted(free, key=lambda n: -strength[n])[:2])
+    own = np.unique(rows.y, return_inverse=True)[1]
+    means = np.array([x[own == n].mean(axis=0) for n in range(own.max() + 1)])
+    spread = (means[own] ** 2).mean(axis=0)
+    best = sorted(sorted(free, key=lambda n: -spread[n])[:8])
+
+    def right(pair: tuple[int, int]) -> int:
+        """How many rows are nearest to their own class's mean."""
+        return int((((x[:, None, pair] - means[:, pair]) ** 2).sum(axis=2).argmin(axis=1) == own).sum())
+
+    return list(max(combinations(best, 2), key=right))
