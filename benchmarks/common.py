@@ -28,7 +28,7 @@ def best_time(job, repeats=3):
 def data_folder():
     if "NETSPEC_DATA" not in os.environ:
         raise SystemExit("set NETSPEC_DATA to the folder of benchmark data: see docs/benchmarks.md")
-    return Path(os.environ["NETSPEC_DATA"])
+    return Path(os.environ["NETSPEC_DATA"]).resolve()
 
 
 def table(name):

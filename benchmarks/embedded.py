@@ -1,5 +1,6 @@
 """Integer C beside emlearn: object size (gcc -Os), accuracy on unseen rows, and the time for one row."""
 
+import contextlib
 import ctypes
 import subprocess
 import tempfile
@@ -68,7 +69,7 @@ def main():
     for name in ("digits", "pendigits", "satimage", "letter"):
         x, unseen, y, truth = splits(name)[0]
         for rows, train in zip(shares, ((x, y), table(name)), strict=True):
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # emlearn builds in ./tmp
                 job, whole = (Path(folder), train, (unseen, truth)), rows == "all rows"
                 netspec.fit(*train).export(job[0] / "net.h", "int")
                 results = {"netspec": measured(job[0], "net", "", "int32_t", *job[1:]), "emlearn tree": trees(*job)}

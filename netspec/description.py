@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sys
 from typing import Any
@@ -26,6 +27,17 @@ def describe(circuit: Circuit) -> dict[str, Any]:
         "label_column": circuit.label,
         "label_dtype": circuit.label_dtype,
     }
+
+
+def fingerprint(circuit: Circuit, more: object = None) -> str:
+    """Changes with anything that a proof of `covered` may rest on, but not with names or storage."""
+    domain = [(item.type, item.range and [float(end) for end in item.range]) for item in circuit.inputs]
+    digest = hashlib.sha256(to_json([circuit.rule, circuit.taps, domain, more]).encode())
+    for layer in circuit.layers:
+        digest.update(to_json([layer.activation, layer.weights.shape]).encode())
+        for array in (*layer.entries(), layer.bias, layer.strict):
+            digest.update((array + 0.0).astype("<f8").tobytes())
+    return digest.hexdigest()
 
 
 def plain(value: Any) -> Any:

@@ -5,7 +5,6 @@ Attributes are only str, int, float and bool, which GraphML can hold: a list is 
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 from collections.abc import Hashable, Iterator
@@ -18,9 +17,9 @@ import networkx as nx
 import numpy as np
 
 from netspec import limits
-from netspec.description import describe, items, pair, plain, read_description, require, to_json, typed
+from netspec.description import describe, fingerprint, items, pair, plain, read_description, require, to_json, typed
 from netspec.errors import NetspecError, counted, listing, nearest
-from netspec.exact import Floats, Ints, decimal_wholes, fraction, written
+from netspec.exact import Ints, decimal_wholes, fraction, written
 from netspec.network import RESTING, Activation, Circuit, Digits, Layer, check_size, matrix
 from netspec.validation import fits_dtype, validate
 
@@ -59,7 +58,7 @@ def to_graph(circuit: Circuit) -> nx.DiGraph:
             (name, {**shared, "bias": bias, "strict": strict})
             for name, bias, strict in zip(units, layer.bias.tolist(), layer.strict.tolist(), strict=False)
         )
-        entries = zip(*(array.tolist() for array in _entries(layer)), strict=True)
+        entries = zip(*(array.tolist() for array in layer.entries()), strict=True)
         graph.add_weighted_edges_from((sources[column], units[unit], value) for unit, column, value in entries)
         for unit, column, text in _long_numbers(layer):
             holder = graph.nodes[units[unit]] if column == _BIAS else graph.edges[sources[column], units[unit]]
@@ -80,17 +79,6 @@ def _flat(fields: Attributes) -> Attributes:
     return {key: v if isinstance(v, str) else to_json(v) for key, v in fields.items() if v}
 
 
-def _entries(layer: Layer) -> tuple[Ints, Ints, Floats]:
-    """The unit, column and float of each connection, row by row."""
-    if layer.dense:
-        units, columns = np.nonzero(layer.digits.wholes[:, :-1] if layer.digits else layer.weights)
-        return units, columns, layer.weights[units, columns]
-    cells = layer.weights.tocoo(copy=True)
-    cells.sum_duplicates()
-    cells.eliminate_zeros()
-    return cells.row.astype(np.int64), cells.col.astype(np.int64), cells.data
-
-
 def _long_numbers(layer: Layer) -> Iterator[tuple[int, int, str]]:
     """The unit, column and digits of each number that its float does not tell in full."""
     for unit in range(len(layer) if layer.digits else 0):
@@ -101,14 +89,8 @@ def _long_numbers(layer: Layer) -> Iterator[tuple[int, int, str]]:
 
 
 def _fingerprint(circuit: Circuit) -> str:
-    """Changes with anything that a proof of `covered` may rest on, but not with names or storage."""
-    domain = [(item.type, item.range and [float(end) for end in item.range]) for item in circuit.inputs]
-    digest = hashlib.sha256(to_json([circuit.rule, circuit.taps, domain]).encode())
-    for layer in circuit.layers:
-        digest.update(to_json([layer.activation, layer.weights.shape, list(_long_numbers(layer))]).encode())
-        for array in (*_entries(layer), layer.bias, layer.strict):
-            digest.update((array + 0.0).astype("<f8").tobytes())
-    return digest.hexdigest()
+    """In a graph, the digits past the floats are easy to edit too."""
+    return fingerprint(circuit, [list(_long_numbers(layer)) for layer in circuit.layers])
 
 
 @dataclass

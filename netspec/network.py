@@ -113,6 +113,16 @@ class Layer:
         columns = np.flatnonzero(self.digits.wholes[unit, :-1] if self.digits else self.weights[unit])
         return columns, self.weights[unit, columns]
 
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The unit, column and float of each connection, row by row."""
+        if self.dense:
+            units, columns = np.nonzero(self.digits.wholes[:, :-1] if self.digits else self.weights)
+            return units, columns, self.weights[units, columns]
+        cells = self.weights.tocoo(copy=True)
+        cells.sum_duplicates()
+        cells.eliminate_zeros()
+        return cells.row.astype(np.int64), cells.col.astype(np.int64), cells.data
+
     def exact(self, unit: int) -> tuple[dict[int, Fraction], Fraction]:
         """A unit's weights by column, and its bias."""
         columns, weights = self.row(unit)

@@ -8,13 +8,14 @@ import math
 import os
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netspec import limits
-from netspec.description import describe, items, read_description, require, to_json, typed
+from netspec.description import describe, fingerprint, items, read_description, require, to_json, typed
 from netspec.errors import NetspecError, Place
 from netspec.files import AnyPath, open_input, replacing
 from netspec.network import Circuit, Digits, Layer, check_size
@@ -49,7 +50,8 @@ def _arrays(circuit: Circuit, report: Report) -> Iterator[tuple[str, str, NDArra
         }
         for layer in circuit.layers
     ]
-    header = {"format": "netspec", "version": VERSION, **describe(circuit), "covered": bool(circuit.covered)}
+    covered = fingerprint(circuit) if circuit.covered else None
+    header = {"format": "netspec", "version": VERSION, **describe(circuit), "covered": covered}
     yield "header", _BYTE, _bytes(to_json({**header, "layers": layers, "report": vars(report)}))
     yield "taps", _INT, circuit.taps
     yield "votes", _INT, circuit.votes
@@ -156,11 +158,11 @@ def _circuit(archive: zipfile.ZipFile, header: dict[str, Any]) -> Circuit:
         layers=tuple(layers),
         taps=taps,
         votes=_read(archive, "votes", _INT, taps.shape),
-        covered=typed(header.get("covered"), "covered", bool),
         **read_description(header),
     )
     validate(circuit)
-    return circuit
+    proved = header.get("covered") and header["covered"] == fingerprint(circuit)
+    return replace(circuit, covered=True) if proved else circuit
 
 
 def _layer(archive: zipfile.ZipFile, number: int, fields: dict[str, Any]) -> Layer:

@@ -11,9 +11,7 @@ SPECS = ROOT / "specs"
 
 
 def by_reference(net, x):
-    engine = Engine(net)
-    engine._setup_seconds = np.inf
-    return engine.classify(np.asarray(x, float))
+    return Engine(net, accelerate=False).classify(np.asarray(x, float))
 
 
 def by_accelerator(net, x, rows_before=100_000):

@@ -1,6 +1,8 @@
 import ctypes
 import json
 import re
+import shutil
+import subprocess
 import sys
 
 import networkx
@@ -61,10 +63,15 @@ def test_every_spec_as_integers_or_refused_with_the_reason(path, tmp_path):
 
 
 @EVERY_SPEC
-def test_every_spec_comes_back_from_graphml(path, tmp_path):
+def test_every_spec_as_a_graph(path, tmp_path):
     net = netspec.compile(path)
     net.export(tmp_path / "net.graphml")
     assert netspec.from_graph(networkx.read_graphml(tmp_path / "net.graphml")) == net
+    if not shutil.which("gc"):
+        pytest.skip("Graphviz is not installed")
+    net.export(tmp_path / "net.dot")
+    counts = subprocess.check_output(["gc", "-n", "-e", tmp_path / "net.dot"]).split()[:2]
+    assert list(map(int, counts)) == [len(net.graph), net.graph.number_of_edges()]
 
 
 @pytest.mark.parametrize("extension", ["onnx", "h"])

@@ -72,7 +72,7 @@ def test_a_file_written_from_the_documentation_loads(path):
         "outputs": [],
         "picture": [1, 2],
         "label_dtype": "bool",
-        "covered": False,
+        "covered": None,
         "layers": [{"kind": "perceptron", "activation": "sign", "shape": [1, 2], "storage": "digits"}],
         "report": {"rows": 4},
     }

@@ -107,6 +107,7 @@ DEGENERATE = {
     "constant column": np.column_stack([RANDOM[:, :2], np.full(50, 7.0)]),
     "tilted plane": np.column_stack([grid(6, 2), grid(6, 2) @ [2, 3]]),
     "fewer points than inputs": RANDOM[:3],
+    "a flat grid in 200-D": grid(3, 2) @ np.arange(400).reshape(2, 200),
     "cube": grid(2, 3),
     "3x3x3": grid(3, 3),
     "4-cube": grid(2, 4),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.exact import Floats, Ints, Wholes, short_wholes, wholes
+from netspec.exact import Floats, Ints, Wholes, fraction, short_wholes
 from netspec.geometry import triangulation
 from netspec.geometry.rational import Span, determinant
 from netspec.geometry.triangulation import INFINITE, UNUSED
@@ -57,18 +57,19 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
     padded[:, :axes] = (short[0] if short else points)[order]
     metric = [*weights.tolist(), 0, 0][:3]
 
-    def exact(point: int) -> tuple[list[int], int]:
-        digits, places = wholes(padded[point])
-        return digits.tolist(), places
+    # No float's shortest decimal has more than 17 digits, so this many places make every coordinate whole.
+    places = 0 if short else max(0, 17 - int(np.floor(np.log10(np.abs(points[points != 0]).min()))))
+
+    @cache
+    def whole(value: float) -> int:
+        return int(fraction(value) * 10**places)
 
     def offsets(*which: int) -> list[list[int]]:
-        """From the last point to each of the others, in a common unit."""
-        found = [known(point) for point in which]
-        most = max(places for _, places in found)
-        *rows, origin = ([v * 10 ** (most - places) for v in row] for row, places in found)
-        return [[v - o for v, o in zip(row, origin, strict=True)] for row in rows]
+        """From the last point to each of the others, exactly."""
+        *rows, (x, y, z) = [[whole(a), whole(b), whole(c)] for a, b, c in padded.take(which, 0).tolist()]
+        return [[a - x, b - y, c - z] for a, b, c in rows]
 
-    known, span, seeds = exact, Span(), [0]
+    span, seeds = Span(), [0]
     for point in range(1, count):
         if len(seeds) <= axes and span.add(offsets(point, 0)[0]):
             seeds.append(point)
@@ -86,12 +87,14 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
         seeds[:2] = seeds[1::-1]
     front = np.concatenate([seeds, np.delete(np.arange(seeds[-1] + 1), seeds)]).astype(np.int64)
     padded[: len(front)], order[: len(front)] = padded[front], order[front]
-    known = cache(exact)
+    wx, wy, wz = metric
 
     def ask(a: int, b: int, c: int, d: int, e: int, size: int) -> int:
-        rows = offsets(*map(int, (a, b, c, d)[:size]), int(e))
-        lifted = [[*row[:rank], sum(w * v * v for w, v in zip(metric, row, strict=True))][:size] for row in rows]
-        value = determinant(lifted)
+        rows = offsets(*(a, b, c, d)[:size], e)
+        for row in rows if size > rank else ():
+            x, y, z = row
+            row[rank:] = [wx * x * x + wy * y * y + wz * z * z]
+        value = determinant(rows)
         return (value > 0) - (value < 0)
 
     seconds = count * (4e-4 if rank == 2 else 2e-3)

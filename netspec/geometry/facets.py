@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from netspec import jit
-from netspec.exact import Bools, Floats, Ints, Wholes, short_wholes
+from netspec.exact import Bools, Floats, Ints, Wholes, short_wholes, wholes
+from netspec.geometry.rational import spanning_axes
 from netspec.jit import reordering_helper, reordering_kernel
 
 _EPS = 2.0**-52
@@ -184,23 +185,38 @@ def _axis_scales(rows: Floats) -> tuple[Floats, Floats]:
     return 2.0 ** -np.frexp(np.ptp(rows, axis=0))[1].clip(-900, 900), 2 * _EPS * np.abs(rows).max(axis=0) + 1e-300
 
 
+def _simplex(points: Floats) -> bool:
+    """Whether the points seem to be the corners of a simplex, whose cells all touch."""
+    if len(points) > points.shape[1] + 1:
+        return False
+    return bool(np.linalg.matrix_rank((points[1:] - points[0]) * _axis_scales(points)[0]) == len(points) - 1)
+
+
+def _all_pairs(count: int) -> Ints:
+    return np.column_stack(np.triu_indices(count, 1))
+
+
 def _voronoi(points: Floats, metric: Wholes) -> _Cells:
-    weights, short = metric.astype(np.float64), short_wholes(points)
+    weights, short, axes = metric.astype(np.float64), short_wholes(points), np.arange(points.shape[1])
+    if len(points) <= len(axes):  # they lie flat, and a few of the axes tell their offsets apart
+        axes = np.array(spanning_axes(wholes(points)[0]))
     if short and np.ptp(short[0], axis=0) ** 2 @ weights < 1e15:
-        points, scales, blur = short[0], np.ones(len(weights)), np.zeros(len(weights) + 1)
+        points, scales, blur = short[0], np.ones(len(weights)), np.zeros(len(axes) + 1)
     else:
         scales, blur = _axis_scales(points)
-        blur = np.append(blur * scales, 2 * (np.ptp(points, axis=0) + blur) * blur @ weights + 1e-290)
+        blur = np.append((blur * scales)[axes], 2 * (np.ptp(points, axis=0) + blur) * blur @ weights + 1e-290)
 
     def describe(point: int) -> tuple[Floats, Floats]:
         offsets = points - points[point]
-        return np.column_stack([offsets * scales, offsets**2 @ weights]), blur
+        return np.column_stack([(offsets * scales)[:, axes], offsets**2 @ weights]), blur
 
-    return _Cells(len(points), len(weights), describe)
+    return _Cells(len(points), len(axes), describe)
 
 
 def on_boundary(points: Floats, metric: Wholes, classes: Ints) -> Ints:
     """As delaunay.on_boundary, but with a few more points where rounding leaves a doubt."""
+    if _simplex(points):
+        return np.arange(len(points))
     cells, found = _voronoi(points, metric), np.zeros(len(points), bool)
 
     def work(point: int) -> None:
@@ -214,11 +230,13 @@ def on_boundary(points: Floats, metric: Wholes, classes: Ints) -> Ints:
 
 def neighbours(points: Floats, metric: Wholes) -> Ints:
     """As delaunay.neighbours, but with a few more pairs where rounding leaves a doubt."""
-    return _voronoi(points, metric).neighbours()
+    return _all_pairs(len(points)) if _simplex(points) else _voronoi(points, metric).neighbours()
 
 
 def rivals(weights: Floats, bias: Floats, won: Floats) -> Ints:
     """The same for the regions in which each linear unit is largest, given a point that each one wins."""
+    if len(weights) <= weights.shape[1] + 1:
+        return _all_pairs(len(weights))
     scales, blur = _axis_scales(weights)
 
     def describe(unit: int) -> tuple[Floats, Floats]:

@@ -6,26 +6,19 @@ from math import gcd
 
 import numpy as np
 
+from netspec import limits
 from netspec.errors import NetspecError
 from netspec.exact import Floats, Ints, Wholes, wholes
-from netspec.geometry.rational import Span, nonnegative_solution
-
-MOST_FACETS = 5_000
+from netspec.geometry.rational import nonnegative_solution, spanning_axes
 
 
 def hull_vertices(points: Floats) -> Ints:
     """Positions of the vertices: in order round the hull if it lies in a plane, else in ascending order."""
     distinct = np.unique(points + 0.0, axis=0, return_index=True)[1]
     exact = wholes(points[distinct])[0]
-    span = Span()
-    for offset in exact[1:] - exact[0]:
-        span.add(offset.tolist())
-        if len(span.axes) == points.shape[1]:
-            break
-    if len(span.axes) < 2:
-        return distinct[[0, -1][: len(span.axes) + 1]]
-    exact = exact[:, sorted(span.axes)]
-    return distinct[_outline(exact) if len(span.axes) == 2 else _extreme(exact)]
+    if len(axes := spanning_axes(exact)) < 2:
+        return distinct[[0, -1][: len(axes) + 1]]
+    return distinct[_outline(exact[:, axes]) if len(axes) == 2 else _extreme(exact[:, axes])]
 
 
 def _outline(points: Wholes) -> list[int]:
@@ -100,9 +93,9 @@ def hull_half_spaces(points: Floats) -> list[list[int]]:
                 shared = rays[n][1] & cut_touched
                 if sides[n] > 0 and sum(shared & rays[other][1] == shared for other in near) == 2:
                     kept.append((blend(rays[n][0], cut), shared | bit))
-            if len(kept) > MOST_FACETS:
+            if len(kept) > limits.FACETS:
                 advice = "use fewer points or inputs, or write the region as inequalities"
-                raise NetspecError(f"a hull may have up to {MOST_FACETS:,} facets, and this has more", help=advice)
+                raise NetspecError(f"a hull may have up to {limits.FACETS:,} facets, and this has more", help=advice)
         rays = kept
     halves = [*(ray for ray, _ in rays), *lines, *(-line for line in lines)]
     return [half.tolist() for half in halves if half[:-1].any()]

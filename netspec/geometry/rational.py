@@ -11,11 +11,15 @@ from netspec.exact import Wholes
 
 
 def determinant(rows: list[list[int]]) -> int:
-    """For small matrices."""
+    """Of the first 2, 3 or 4 columns of as many rows."""
     if len(rows) == 2:
         return rows[0][0] * rows[1][1] - rows[0][1] * rows[1][0]
-    minors = (determinant([row[1:] for row in rows[:i] + rows[i + 1 :]]) if r[0] else 0 for i, r in enumerate(rows))
-    return sum((-1) ** i * rows[i][0] * minor for i, minor in enumerate(minors))
+    if len(rows) == 3:
+        a, b, c = rows
+        return (
+            a[0] * (b[1] * c[2] - b[2] * c[1]) - a[1] * (b[0] * c[2] - b[2] * c[0]) + a[2] * (b[0] * c[1] - b[1] * c[0])
+        )
+    return sum((-1) ** (3 - n) * row[3] * determinant(rows[:n] + rows[n + 1 :]) for n, row in enumerate(rows))
 
 
 class Span:
@@ -34,6 +38,15 @@ class Span:
         self.axes.append(next(axis for axis, v in enumerate(vector) if v))
         self._basis.append([v // common for v in vector])
         return True
+
+
+def spanning_axes(points: Wholes) -> list[int]:
+    """As many axes as the points have dimensions, on which they keep them all."""
+    span = Span()
+    for offset in points[1:] - points[0]:
+        if span.add(offset.tolist()) and len(span.axes) == points.shape[1]:
+            break
+    return sorted(span.axes)
 
 
 def nonnegative_solution(a: Wholes, b: Wholes) -> tuple[list[Fraction] | None, Wholes]:

@@ -39,7 +39,7 @@ def _box_corners(points: Floats, five: tuple[np.uint64, ...]) -> bool:
 
 
 @helper
-def _sign(space: Space, a: int, b: int, c: int, d: int, e: int, lifted: bool) -> int:
+def _sign(space: Space, a: np.int64, b: np.int64, c: np.int64, d: np.int64, e: np.int64, lifted: bool) -> int:
     """The sign of the determinant of a - e, b - e, ..., with their squared lengths as a column if lifted."""
     points, weights, rank, blur, ask = space
     size = rank + lifted
@@ -99,13 +99,20 @@ def _orientation(space: Space, corners: Indices, simplex: int, slot: int, point:
     a, b = point if slot == 0 else corners[s, 0], point if slot == 1 else corners[s, 1]
     c = point if slot == 2 else corners[s, 2]
     last = c if space[2] == 2 else point if slot == 3 else corners[s, 3]
-    return _sign(space, a, b, c, last, last, False)
+    # With one type for every caller, numba compiles the long predicate once.
+    return _sign(space, np.int64(a), np.int64(b), np.int64(c), np.int64(last), np.int64(last), False)
 
 
 @helper
 def _in_sphere(space: Space, corners: Indices, simplex: int, point: int) -> int:
     s = np.uint64(simplex)
-    return _sign(space, corners[s, 0], corners[s, 1], corners[s, 2], corners[s, space[2]], point, True)
+    a, b, c, d = (
+        np.int64(corners[s, 0]),
+        np.int64(corners[s, 1]),
+        np.int64(corners[s, 2]),
+        np.int64(corners[s, space[2]]),
+    )
+    return _sign(space, a, b, c, d, np.int64(point), True)
 
 
 @helper

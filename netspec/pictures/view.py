@@ -7,10 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netspec.errors import NetspecError, counted, listing, nearest
 from netspec.exact import Floats, Ints, rounded, written
@@ -22,13 +20,6 @@ from netspec.spec import NO_CLASS, Rows, Spec
 
 _MOST_POINTS = 1500
 _FEW_POINTS, _FEW_SIGNALS = 200, 2000
-
-
-class _Unaccelerated(Engine):
-    """For small networks, whose pictures must not wait for numba to load or compile."""
-
-    def _accelerator_for(self, x: NDArray[Any]) -> None:
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +58,12 @@ class View:
     @cached_property
     def engine(self) -> Engine:
         few = self.circuit.starts[-1] <= _FEW_SIGNALS or (self.rows and len(self.rows) < _FEW_POINTS)
-        return _Unaccelerated(self.circuit) if few else Engine(self.circuit)
+        return Engine(self.circuit, accelerate=not few)  # a small picture must not wait for numba
 
     @property
     def slow(self) -> bool:
         """Whether each answer costs so much that the picture should ask for fewer."""
-        return isinstance(self.engine, _Unaccelerated) and self.circuit.starts[-1] > 300
+        return not self.engine.accelerate and self.circuit.starts[-1] > 300
 
     @cached_property
     def rows(self) -> Rows | None:

@@ -40,12 +40,7 @@ class _Unfit(Exception):
 
 def _gates(layer: Layer, first: int, resting: NDArray[np.float64]) -> list[tuple[bool, list[Literal]]]:
     """Each unit as (is it an AND, rather than an OR; its literals). `resting` is by signal."""
-    if layer.dense:
-        units, columns = np.nonzero(layer.weights)
-        weights = layer.weights[units, columns]
-    else:
-        entries = layer.weights.tocoo()
-        units, columns, weights = (part[entries.data != 0] for part in (entries.row, entries.col, entries.data))
+    units, columns, weights = layer.entries()
     signals = columns + first
     numbers = 2 * np.append(weights, layer.bias)
     if layer.digits or np.isnan(resting[signals]).any() or (numbers % 1).any() or abs(numbers).sum() > 1e14:

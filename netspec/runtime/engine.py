@@ -39,8 +39,8 @@ Tuner = Callable[[Floats, int], Accelerator]
 class Engine:
     """A row that is not finite, or is outside a declared range, gets NO_CLASS, or NaN for its outputs."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
+    def __init__(self, circuit: Circuit, accelerate: bool = True) -> None:
+        self.circuit, self.accelerate = circuit, accelerate
         self.reference = Reference(circuit)
         ranged = [(n, *item.range) for n, item in enumerate(circuit.inputs) if item.range]
         self._ranges = [np.array(column) for column in zip(*ranged, strict=True)]
@@ -56,7 +56,7 @@ class Engine:
 
     def classify(self, x: NDArray[Any]) -> Ints:
         answers = np.empty(len(x), np.int64)
-        accelerator = self._accelerator_for(x)
+        accelerator = self._accelerator_for(x) if self.accelerate else None
         if accelerator is None:
             return self._by_reference(self.reference.classify, x, answers, NO_CLASS)
         unsure = []
@@ -95,18 +95,17 @@ class Engine:
 
     def _softmax(self, x: Floats) -> Floats:
         circuit = self.circuit
-        scores = np.zeros((len(x), len(circuit.classes)))
+        scores = np.zeros((len(circuit.classes), len(x)))  # numpy reduces a few long rows faster than many short ones
         if circuit.rule == "binary":
             layer, unit = circuit.layers[0], int(circuit.taps[0]) - circuit.starts[0]
             columns, weights = layer.row(unit)
-            scores[:, 1] = x[:, columns + circuit.first_source(0)] @ weights + layer.bias[unit]
+            scores[1] = x[:, columns + circuit.first_source(0)] @ weights + layer.bias[unit]
         else:
-            order = np.argsort(circuit.votes, kind="stable")
-            voted, firsts = np.unique(circuit.votes[order], return_index=True)
-            scores[:] = -np.inf
-            scores[:, voted] = np.maximum.reduceat(self.reference.outputs(x)[:, order], firsts, axis=1)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+            signals = self.reference.outputs(x).T
+            for position, best in enumerate(scores):
+                best[:] = signals[circuit.votes == position].max(axis=0, initial=-np.inf)
+        odds = np.exp(scores - scores.max(axis=0))
+        return np.asarray((odds / odds.sum(axis=0)).T)
 
     def answerable(self, x: Floats) -> Bools:
         return np.asarray(np.isfinite(x).all(axis=1) & (not self._ranges or self._in_range(x)))
@@ -118,9 +117,9 @@ class Engine:
     def _by_reference(
         self, evaluate: Callable[[Floats], NDArray[Any]], x: NDArray[Any], out: NDArray[Any], blank: float
     ) -> NDArray[Any]:
-        with stage("Running the network", len(x)) as progress:
-            for start in range(0, len(x), self._step):
-                part = slice(start, start + self._step)
+        with stage("Running the network", len(x)) as progress:  # on one thread, since BLAS has its own
+            for progress.done in range(0, len(x), self._step):
+                part = slice(progress.done, progress.done + self._step)
                 rows = np.asarray(x[part], np.float64)
                 if not self._ranges and np.isfinite(rows).all():
                     out[part] = evaluate(rows)
@@ -128,7 +127,6 @@ class Engine:
                     valid = self.answerable(rows)
                     out[part] = blank
                     out[part][valid] = evaluate(rows[valid])
-                progress.done = start
         return out
 
     @cached_property

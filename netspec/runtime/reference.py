@@ -59,7 +59,8 @@ class _Stage:
     @cached_property
     def reach(self) -> tuple[Matrix, Floats]:
         layer = self.layer
-        return abs(layer.weights) + FLOOR if layer.dense else abs(layer.weights), np.abs(layer.bias) + FLOOR
+        weights = abs(layer.weights) + FLOOR if layer.dense else abs(layer.weights)
+        return weights, np.abs(layer.bias) + FLOOR * (1 + weights.sum(axis=1))
 
     @cached_property
     def widest_reach(self) -> tuple[Floats, Floats]:
@@ -71,10 +72,16 @@ class _Stage:
     def errors(self, signals: list[Floats], errors: list[Floats], shared: bool) -> Floats:
         """A bound on the error of each sum, or one for each row that all the units share."""
         weights, bias = self.widest_reach if shared else self.reach
-        sizes = np.abs(self.sources(signals)) + FLOOR
+        bound = (_product(np.abs(self.sources(signals)), weights) + bias) * self.rate
         if self.reads_rounded:
-            sizes += self.sources(errors) * (1.01 / self.rate)
-        return (_product(sizes, weights) + bias) * self.rate
+            worst = np.max([block[:, :1] for block in errors[self.blocks]], axis=0)  # a block's row shares one bound
+            bound += 1.01 * worst * self.gains[shared]
+        return bound
+
+    @cached_property
+    def gains(self) -> tuple[Floats, Floats]:
+        """How much each unit, and the widest, magnifies an error in all its sources."""
+        return self.reach[0].sum(axis=1), self.widest_reach[0].sum(axis=1)
 
 
 class Reference:
@@ -107,7 +114,7 @@ class Reference:
     def _forward(self, x: Floats) -> tuple[list[Floats], list[Floats]]:
         """Each block of signals and, where anything reads them, bounds on their errors."""
         signals = [x]
-        errors = [np.zeros_like(x)] if self._tracks_errors else []
+        errors = [np.broadcast_to(0.0, x.shape)] if self._tracks_errors else []
         for position, stage in enumerate(self.stages):
             layer = stage.layer
             sums = _product(stage.sources(signals), layer.weights)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netspec import limits
 from netspec.duplicates import first_copies, settle
 from netspec.errors import NetspecError, counted
 from netspec.exact import Bools, Floats, Ints, Wholes, rounded, wholes
@@ -15,7 +16,7 @@ from netspec.options import SEED, number, option, whole, word
 from netspec.runtime.engine import Engine
 from netspec.spec import Rows, Spec, default_inputs
 from netspec.synthesis.built import Built, circuit_for
-from netspec.synthesis.nearest import MOST_LAYERED_SITES, descending, layered
+from netspec.synthesis.nearest import descending, layered
 from netspec.training import growth
 from netspec.training.sites import Sites
 
@@ -166,9 +167,9 @@ def _circuit(spec: Spec, points: _Points, layer: Layer, classes: Ints, form: str
         )
     if form == "winner" or len(layer) == 1:
         return circuit_for(spec, (layer,), "largest", votes=classes)
-    if len(layer) > MOST_LAYERED_SITES:
+    if len(layer) > limits.LAYERED_SITES:
         message = (
-            f"form = layers takes up to {MOST_LAYERED_SITES:,} sites, and this needs {counted(len(layer), 'site')}"
+            f"form = layers takes up to {limits.LAYERED_SITES:,} sites, and this needs {counted(len(layer), 'site')}"
         )
         raise NetspecError(message, help="use form = winner, which gives the same answers, or set a tolerance")
     units = layer.digits.levelled() if layer.digits else wholes(np.column_stack([layer.weights, layer.bias]))[0]

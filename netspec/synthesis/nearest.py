@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netspec import limits
 from netspec.errors import NetspecError
 from netspec.exact import SHORT, Floats, Ints, Wholes, rounded, short_wholes, wholes
 from netspec.geometry import delaunay, facets
@@ -18,7 +19,6 @@ from netspec.synthesis.cells import Cells, distinct_planes, merge_slabs, tiling_
 
 # With more than 3 inputs, planes grow as the square of the sites.
 READABLE_SITES = 24
-MOST_LAYERED_SITES = 5_000
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ def nearest_site(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, form
         form = "layers" if len(varying) <= delaunay.MOST_AXES or len(sites) <= READABLE_SITES else "winner"
     if form == "winner" or (classes == classes[0]).all():  # one class left by a vote has no planes
         return _winner(spec, sites, classes, weights), "winner"
-    if len(varying) > delaunay.MOST_AXES and len(sites) > MOST_LAYERED_SITES:
+    if len(varying) > delaunay.MOST_AXES and len(sites) > limits.LAYERED_SITES:
         raise NetspecError(
-            f"form = layers takes up to {MOST_LAYERED_SITES:,} points with more than 3 inputs, not {len(sites):,}",
+            f"form = layers takes up to {limits.LAYERED_SITES:,} points with more than 3 inputs, not {len(sites):,}",
             spec.method.place if spec.method else None,
             "use form = winner, which gives the same answers, or method hulls",
         )

@@ -1,4 +1,4 @@
-"""The compiled form of `sites.contest`. Importing it imports numba."""
+"""The compiled form of `sites.contest`, for units sorted by class. Importing it imports numba."""
 
 from __future__ import annotations
 

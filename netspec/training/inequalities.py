@@ -60,6 +60,7 @@ class Inequalities:
 
     def solve(self) -> Solution:
         x, classes = self.x, self.classes
+        self.allowance.spend(5e-4)
         small = len(x) * (classes - 1) * self.unknowns <= _SMALL
         count = len(x) if small else min(len(x), 6 * self.unknowns // (classes - 1) + 150)
         rows = np.linspace(0, len(x) - 1, count).astype(np.int64)

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from netspec.exact import Floats, Ints
+from netspec.training.sites import contest
 
 _MOST_SCORES = 1 << 23  # held at once; the rows with the thinnest leads are the ones worked on
 _SWEEPS, _PATIENCE = 60, 10
 
 
-def _standing(x: Floats, y: Ints, units: Floats, votes: Ints) -> tuple[Ints, Ints, Floats]:
-    """Each row's best unit of its own class, its best rival, and its lead. A unit ends with its bias."""
-    parts = []
-    for start in range(0, len(x), step := 1 + (1 << 17) // len(units)):
-        scores, same = x[start : start + step] @ units[:, :-1].T + units[:, -1], y[start : start + step, None] == votes
-        own, others = np.where(same, scores, -np.inf), np.where(same, -np.inf, scores)
-        parts.append((own.argmax(axis=1), others.argmax(axis=1), own.max(axis=1) - others.max(axis=1)))
-    best, rival, lead = zip(*parts, strict=True)
-    return np.concatenate(best), np.concatenate(rival), np.concatenate(lead)
+def _leads(scores: Floats, y: Ints, votes: Ints) -> Floats:
+    """By how much each row's class beats all others, given a row of scores for each unit."""
+    own, rival = np.full((2, len(y)), -np.inf)
+    for label in set(votes.tolist()):
+        best, same = scores[votes == label].max(axis=0), y == label
+        own, rival = np.where(same, best, own), np.where(same, rival, np.maximum(rival, best))
+    return np.asarray(own - rival)
+
+
+def _scores(x: Floats, units: Floats) -> Iterator[tuple[slice, Floats]]:
+    """A block of rows at a time. A unit ends with its bias."""
+    for start in range(0, len(x), step := 1 + (1 << 19) // len(units)):
+        yield slice(start, start + step), units[:, :-1] @ x[start : start + step].T + units[:, -1:]
+
+
+def _all_leads(x: Floats, y: Ints, units: Floats, votes: Ints) -> Floats:
+    return np.concatenate([_leads(scores, y[part], votes) for part, scores in _scores(x, units)])
 
 
 class Narrower:
@@ -28,7 +39,8 @@ class Narrower:
         # Taking the same weights from every unit changes no winner.
         self.units = np.column_stack([weights - (weights.max(axis=0) + weights.min(axis=0)) / 2, bias])
         self.all_x, self.all_y, self.votes = x, y, votes
-        own, _, lead = _standing(x, y, self.units, votes)
+        own = np.concatenate([scores.argmax(axis=0) for _, scores in _scores(x, self.units)])
+        lead = _all_leads(x, y, self.units, votes)
         self.rows = np.sort(np.argsort(lead)[: max(2000, _MOST_SCORES // len(bias))])
         self.centres = np.tile(x.mean(axis=0), (len(bias), 1))
         np.add.at(self.centres, own, x)
@@ -55,10 +67,12 @@ class Narrower:
         most, rows = (1 << (bits - 1)) - 1, self.rows
 
         def wrong(units: Floats, rows: Ints | slice) -> Ints:
-            return np.flatnonzero(_standing(self.all_x[rows], self.all_y[rows], units, self.votes)[2] <= 0)
+            return np.flatnonzero(_all_leads(self.all_x[rows], self.all_y[rows], units, self.votes) <= 0)
 
         # Clipping the few largest weights leaves finer steps for the rest.
-        units: Floats = min((self._rounded(most, stretch) for stretch in (1, 1.4, 2, 3)), key=lambda u: len(wrong(u, rows)))
+        units: Floats = min(
+            (self._rounded(most, stretch) for stretch in (1, 1.4, 2, 3)), key=lambda u: len(wrong(u, rows))
+        )
         for _ in range(4):
             mended = _repair(self.all_x[rows], self.all_y[rows], units, self.votes, most)
             if not len(left := wrong(units, slice(None))) or not mended:
@@ -73,16 +87,15 @@ def _repair(x: Floats, y: Ints, units: Floats, votes: Ints, most: int) -> bool:
     scores, urgency, random = units[:, :-1] @ x.T + units[:, -1:], np.ones(len(x)), np.random.default_rng(0)
     top, inputs, fewest, stalls = scores.max(axis=0), x.shape[1], len(x), 0
     for sweep in range(_SWEEPS):
-        own, rival, lead = _standing(x, y, units, votes)
-        if not len(wrong := np.flatnonzero(lead <= 0)):
+        if not len(wrong := np.flatnonzero(_leads(scores, y, votes) <= 0)):
             return True
         fewest, stalls = min(fewest, len(wrong)), 0 if len(wrong) < fewest else stalls + 1
         if stalls > _PATIENCE or fewest > (2 * len(units) + 50) / (1 + sweep / 3):
             return False
         urgency[wrong] += 1
-        for unit in np.union1d(own[wrong], rival[wrong]):
+        for unit in np.union1d(*contest(x[wrong], y[wrong], units, votes)[:2]):
             gaps = top - scores[unit]
-            count = min(len(x), 150 + np.count_nonzero(gaps == 0))
+            count = min(len(x), 150 + int(np.count_nonzero(gaps == 0)))
             near = np.argpartition(gaps, count - 1)[:count]
             others, same = scores[:, near], votes[:, None] == y[near]
             others[unit] = -np.inf

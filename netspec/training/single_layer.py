@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec import limits
 from netspec.errors import NetspecError
 from netspec.exact import SHORT, Floats, Ints, decimal_wholes, fraction, short_wholes, wholes
 from netspec.progress import stage
 from netspec.training.rules import DELTA, WINNER, Numbers, learn
 
 DELTA_DIGITS = 30  # the delta rule's exact numbers grow with every step, so they are rounded to these
-MOST_TRACED = 100_000  # steps
 _EXACT_ROWS, _EXACT_TERMS = 200, 30_000
 
 
@@ -187,8 +187,8 @@ def _pass(
         if changed and pocket:
             pocket.offer(numbers.weights)
         if trace and error < 1e250:
-            if len(outcome.steps) >= MOST_TRACED:
-                raise NetspecError(f"a trace holds up to {MOST_TRACED:,} steps", help="set fewer epochs")
+            if len(outcome.steps) >= limits.TRACE_STEPS:
+                raise NetspecError(f"a trace holds up to {limits.TRACE_STEPS:,} steps", help="set fewer epochs")
             new = numbers.fractions(numbers.weights, numbers.scale) if changed else None
             outcome.steps.append(
                 Step(epoch, int(rows[0]), list(numbers.fractions(numbers.nets, numbers.net_scale)), new)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +43,8 @@ class Pace(NamedTuple):
     map_rate: float
 
 
-def contest(rows: Singles, labels: Ints, units: Singles, classes: Ints) -> tuple[Ints, Ints, Singles]:
-    """A Standing, given linear units that end with their bias and are sorted by class."""
+def contest(rows: NDArray[Any], labels: Ints, units: NDArray[Any], classes: Ints) -> tuple[Ints, Ints, Singles]:
+    """A Standing, given linear units that end with their bias."""
     scores, same = rows @ units[:, :-1].T + units[:, -1], labels[:, None] == classes
     own, others = np.where(same, scores, -np.inf), np.where(same, -np.inf, scores)
     best, rival, each = own.argmax(axis=1), others.argmax(axis=1), np.arange(len(rows))
