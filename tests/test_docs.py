@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 from command import netspec_command
@@ -26,7 +28,10 @@ def test_examples(page, tmp_path, monkeypatch):
             (tmp_path / extra.removeprefix("file=")).write_text(text)
         elif kind == "python":
             (tmp_path / "example.py").write_text(text)
-            names = runpy.run_path("example.py", names, "__main__")
+            if "__main__" in text:  # it starts processes of its own
+                subprocess.run([sys.executable, "example.py"], check=True, timeout=200)
+            else:
+                names = runpy.run_path("example.py", names)
         elif kind == "sh":
             printed = []
             for line in re.findall(r"(?:^|&& )netspec (.*)", text, re.MULTILINE):
