@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netspec.exact import Floats
 from netspec.logic.fitting import Fit, Goal, fit
-from netspec.logic.netlist import Gate, Netlist
+from netspec.logic.netlist import Gate, Netlist, all_of, literal
 from netspec.logic.tables import Table
 from netspec.training.inequalities import Allowance, OutOfTime
 
@@ -50,6 +52,26 @@ def cascade(table: Table, start: Netlist, most: int, seed: int, allowance: Allow
             while len(net.gates) < most and (miss := finish(output, inputs)):
                 signals = readable(inputs)
                 add(_hidden(goal.signed(columns, signals), miss, len(inputs), rng, allowance).renumbered(signals))
+    return net.swept()
+
+
+def products(table: Table, start: Netlist, allowance: Allowance) -> Netlist:
+    """Adds the outputs that are one gate given the ANDs of two inputs, and each other: a multiplier's, say."""
+    net, left = start.copy(), [n for n in range(len(table.on)) if n not in start.taps]
+    with suppress(OutOfTime):
+        allowance.spend(net.inputs**2 * (1e-4 + 1e-9 * table.rows))
+        for pair in combinations(range(net.inputs), 2):
+            net.add(all_of(map(literal, pair)))
+        columns, goals = net.columns(table.x), {n: Goal(table.on[n], table.off[n], 3 * len(net.gates)) for n in left}
+        misses = 0
+        while misses < len(left):
+            output = left.pop(0)
+            if isinstance(found := goals[output].solve(columns, range(len(columns)), allowance), Gate):
+                net.taps[output], misses = net.add(found), 0
+                columns.append(found.fires(columns))
+            else:
+                left.append(output)
+                misses += 1
     return net.swept()
 
 
@@ -100,7 +122,7 @@ def _hidden(signed: Floats, miss: Fit, inputs: int, rng: np.random.Generator, al
     return Gate({n: weight // common for n, weight in enumerate(weights) if weight}, -(bias // common))
 
 
-def _starts(values: Floats, miss: Fit, inputs: int, rng: np.random.Generator, count: int = 240) -> Floats:
+def _starts(values: NDArray[np.float32], miss: Fit, inputs: int, rng: np.random.Generator, count: int = 240) -> Floats:
     """Weights and a bias: cubes and balls around rows that are wrong, and counts of the inputs."""
     width = values.shape[1] - 1
     chances = miss.shortfalls**2 + 1e-12

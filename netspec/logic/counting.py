@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def counting(net: Netlist, table: Table, output: int) -> Gate | None:
     if flipped:
         on, off = off, on
     stated = sorted(on + off)
-    changes = [count for before, count in zip(stated, stated[1:], strict=False) if (before in on) != (count in on)]
+    changes = [count for before, count in pairwise(stated) if (before in on) != (count in on)]
     if len({n % 2 for n in on}) == len({n % 2 for n in off}) == 1 and len(changes) // 2 >= len(inputs).bit_length():
         gate = parity(net, inputs)
         return gate if on[0] % 2 else ~gate

@@ -31,7 +31,7 @@ class Cover:
     def __init__(self, table: Table, outputs: Sequence[int], most: float, allowance: Allowance) -> None:
         self.table, self.outputs = table, outputs
         on, off = ([packed(side[n]) for n in outputs] for side in (table.on, table.off))
-        self.space, self.flipped = Cubes(table.x, on, off, allowance), [False] * len(outputs)
+        self.space, self.flipped = Cubes(table.x, tuple(on), tuple(off), allowance), [False] * len(outputs)
         self.cubes = self.space.first(most)
         if self.cubes is not None:
             self.cubes = self.space.improved(self.cubes)
@@ -44,16 +44,15 @@ class Cover:
             fewer = most if plain is None else len(plain) - 1
             flipped.append(Cubes(table.x, sides[1:], sides[:1], allowance).first(fewer) is not None)
         if any(flipped):
-            on, off = zip(
-                *((b, a) if flip else (a, b) for a, b, flip in zip(on, off, flipped, strict=True)), strict=True
-            )  # type: ignore[assignment]
+            for n in np.flatnonzero(flipped):
+                on[n], off[n] = off[n], on[n]
             self._try(Cubes(table.x, on, off, allowance), flipped)
 
     def _try(self, space: Cubes, flipped: list[bool], together: bool = False) -> None:
         most = np.inf if self.cubes is None else len(self.cubes)
-        if space.allowance.seconds > 0 and (start := space.first(4 * most, together)) is not None:
-            if len(cubes := space.improved(start)) < most:
-                self.space, self.flipped, self.cubes = space, flipped, cubes
+        start = space.first(4 * most, together) if space.allowance.seconds > 0 else None
+        if start is not None and len(cubes := space.improved(start)) < most:
+            self.space, self.flipped, self.cubes = space, flipped, cubes
 
     def netlist(self, allowance: Allowance) -> Netlist:
         """The allowance is for merging."""
@@ -105,7 +104,7 @@ class Cover:
                 shared = [literal(bit // 2, bool(bit % 2)) for bit in ones(cube & space.inputs)]
                 free = [n for n in range(len(table.x)) if not cube >> 2 * n & 3]
                 allowance.seconds -= 1e-4 + 1e-9 * table.rows + 5e-8 * len(inside)
-                goal = Goal(*(unpacked(side, table.rows)[inside] for side in (needed, barred)), sample=32)
+                goal = Goal(unpacked(needed, table.rows)[inside], unpacked(barred, table.rows)[inside], 32)
                 found = goal.solve(table.x.take(inside, axis=1), free, allowance)
             if isinstance(found, Gate):
                 term.gate, term.cube = all_of(shared, found), cube

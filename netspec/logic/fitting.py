@@ -13,8 +13,8 @@ from netspec.logic.netlist import NEVER, Columns, Gate
 from netspec.logic.tables import spread
 from netspec.training.inequalities import Allowance, OutOfTime
 
-_RIDGE = 1e-9
-_SCALES = np.concatenate([np.arange(1, 33), np.rint(32 * 2 ** (np.arange(1, 100) / 4))])
+_RIDGE = 1e-11  # keeps a fit unique, yet lets its weights reach the tens of thousands
+_SCALES = np.concatenate([np.arange(1, 33), np.rint(32 * 2 ** (np.arange(1, 128) / 4))])
 
 
 class Fit(NamedTuple):
@@ -30,23 +30,29 @@ class Fit(NamedTuple):
         return bool(self.shortfalls.max() < 0.9)
 
 
-def fit(signed: Floats, start: Floats, allowance: Allowance, ridge: Floats | float = _RIDGE) -> Fit:
+def fit(signed: Floats, start: Floats, allowance: Allowance) -> Fit:
     """Least squared hinge loss, by Newton's method. Each row is the signals and a 1, negated if it is off."""
     count, width = signed.shape
     weights, gaps = start, 1 - signed @ start
-    for _ in range(40):
+    for _ in range(60):
         near = signed[active := gaps > 0]
-        allowance.spend(7e-5 + width * (1.5e-9 * count + 6e-11 * len(near) * width + 1.5e-8 * width))
+        allowance.spend(5e-5 + width * (1.5e-9 * count + 6e-11 * len(near) * width + 1.5e-8 * width))
         curvature = near.T @ near
-        curvature.flat[:: width + 1] += ridge
-        step = np.linalg.solve(curvature, gaps[active] @ near - ridge * weights)
+        curvature.flat[:: width + 1] += _RIDGE
+        step = np.linalg.solve(curvature, gaps[active] @ near - _RIDGE * weights)
         moves = signed @ step
         if np.array_equal(gaps > moves, active):
             return Fit(weights + step, np.maximum(gaps - moves, 0))
-        length, pull, stiffness = 1.0, (ridge * weights) @ step, (ridge * step) @ step + 1e-300
-        for _ in range(4):
+        length, pull, stiffness = 1.0, (_RIDGE * weights) @ step, (_RIDGE * step) @ step + 1e-300
+        low, high = 0.0, np.inf
+        for _ in range(12):  # the best length of step, by Newton's method within a bracket
+            allowance.spend(6e-6 + 4e-9 * count)
             felt = moves * (gaps > length * moves)
-            length = (felt @ gaps - pull) / (felt @ felt + stiffness)
+            best = (felt @ gaps - pull) / (felt @ felt + stiffness)
+            if abs(best - length) < 1e-3 * length:
+                break
+            low, high = (length, high) if best > length else (low, length)
+            length = best if low < best < high else (low + high) / 2
         weights, gaps = weights + length * step, gaps - length * moves
         if abs(length) * np.abs(moves).max() < 1e-7:
             break
@@ -66,7 +72,7 @@ class Goal:
 
     def signed(self, columns: Columns, signals: Sequence[int]) -> Floats:
         values = np.array([*(columns[signal][self.rows] for signal in signals), np.ones(len(self.rows), bool)])
-        return np.ascontiguousarray(values.T) * self.signs[:, None]
+        return np.asarray(np.ascontiguousarray(values.T) * self.signs[:, None])
 
     def met_by(self, gate: Gate, columns: Columns, allowance: Allowance) -> bool:
         """If not, some of the rows that it gets wrong join `rows`."""
@@ -84,14 +90,14 @@ class Goal:
         while True:
             allowance.spend(5e-5 + len(signals) * (1e-6 + 8e-9 * len(self.rows)))
             found = fit(signed := self.signed(columns, signals), start, allowance)
-            gate = self._rounded(signed, found.weights, signals, allowance) if found.separates else None
+            gate = self.rounded(signed, found.weights, signals, allowance) if found.separates else None
             if gate is None:
                 return found
             if self.met_by(gate, columns, allowance):
                 return gate
             start = found.weights
 
-    def _rounded(self, signed: Floats, weights: Floats, signals: Sequence[int], allowance: Allowance) -> Gate | None:
+    def rounded(self, signed: Floats, weights: Floats, signals: Sequence[int], allowance: Allowance) -> Gate | None:
         """The smallest multiple of the weights that still separates when rounded."""
         on, unit = signed[:, -1] > 0, weights[:-1] / np.abs(weights[:-1]).max()
         for scales in np.split(_SCALES, [12, 48]):

@@ -24,7 +24,7 @@ def _goal(net: Netlist, table: Table, columns: list[Bools], signal: int) -> Goal
     if any(signal in gate.weights for gate in net.gates):
         return Goal(columns[signal], ~columns[signal])
     outputs = [n for n, tap in net.taps.items() if tap == signal]
-    return Goal(table.on[outputs].any(axis=0), table.off[outputs].any(axis=0))
+    return Goal(table.on[outputs].max(axis=0, initial=False), table.off[outputs].max(axis=0, initial=False))
 
 
 def pruned(net: Netlist, table: Table, allowance: Allowance) -> Netlist:

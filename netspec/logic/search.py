@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.logic.cascade import cascade
+from netspec import limits
+from netspec.logic.cascade import cascade, products
 from netspec.logic.counting import counting
 from netspec.logic.covers import Cover
 from netspec.logic.netlist import Netlist
@@ -51,6 +52,10 @@ def design(table: Table, known: Netlist | None, effort: float) -> Design:
     else:
         nets.append(counted.swept())
     best = plain = pruned(min(nets, key=_COST), table, Allowance(0.5 * effort))
+    if len(best.gates) > floor + len(table.x) and len(table.x) <= limits.TRUTH_INPUTS:
+        grown = products(table, single, Allowance(2 * effort))
+        if len(grown.taps) > len(single.taps):
+            best = min(best, pruned(grown.completed(plain), table, Allowance(effort)), key=_COST)
 
     # Small networks settle within a few tries, and should not wait for more.
     growing, pruning, seed, luckiest = Allowance(2.5 * effort), Allowance(effort), 0, 0

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec.errors import NetspecError
 from netspec.exact import Bools, Floats, Ints
-from netspec.logic.fitting import Goal
+from netspec.logic.fitting import Fit, Goal
 from netspec.logic.netlist import Gate
 from netspec.logic.tables import Table
 from netspec.training.inequalities import Allowance, Inequalities, OutOfTime
@@ -35,20 +36,19 @@ def decide(table: Table, output: int, allowance: Allowance) -> tuple[Gate, bool]
     complete = table.rows == 1 << len(x) and (goal.on | goal.off).all()
     signals = table.supports[output] if complete else list(range(len(x)))
     found = goal.solve(x, signals, free)
-    if not isinstance(found, Gate):
-        if witness := _two_sums(x, goal, goal.rows[np.argsort(-found.shortfalls, kind="stable")]):
-            return witness
-        found = None
-    while found is None:
-        solution = Inequalities(x[:, goal.rows].T * 1.0, goal.on[goal.rows].astype(np.int64), free).solve()
+    if isinstance(found, Fit) and (witness := _two_sums(x, goal, goal.rows[np.argsort(-found.shortfalls)])):
+        return witness
+    while isinstance(found, Fit):
+        solution = Inequalities(x[:, goal.rows].T.astype(float), goal.on[goal.rows].astype(np.int64), free).solve()
         if solution.units is None:
             scale = lcm(*(part.share.denominator for part in solution.shares))
             sides = ({int(goal.rows[r]): int(s * scale) for r, c, s in solution.shares if c == n} for n in (0, 1))
             return Witness(*sides)
-        scale = lcm(*(value.denominator for value in solution.units[1]))
-        *weights, bias = (int(value * scale) for value in solution.units[1])
-        gate = Gate({n: weight for n, weight in enumerate(weights) if weight}, -bias)
-        found = gate if goal.met_by(gate, x, free) else None
+        every = range(len(x))
+        if (gate := goal.rounded(goal.signed(x, every), solution.units[1].astype(float), every, free)) is None:
+            advice = "split the function into outputs that read one another"
+            raise NetspecError("an output is one gate only with weights of more than 11 digits", help=advice)
+        found = gate if goal.met_by(gate, x, free) else found
     if found.total <= (len(signals) if complete else 1):
         return found, True
     with suppress(OutOfTime):
@@ -85,7 +85,7 @@ def _least(x: Bools, signals: Sequence[int], goal: Goal, known: Gate, allowance:
 
     total = 1
     while total < known.total and len(signals) <= 8 and len(tried := _vectors(len(signals), total)) <= _MOST_TRIED:
-        sums, on = x[np.ix_(signals, goal.rows)].T @ tried.T, goal.on[goal.rows]
+        sums, on = x[:, goal.rows][list(signals)].T @ tried.T, goal.on[goal.rows]
         lowest = sums[on].min(axis=0)
         if not len(fits := np.flatnonzero(lowest > sums[~on].max(axis=0))):
             total += 1
@@ -101,7 +101,7 @@ def _least(x: Bools, signals: Sequence[int], goal: Goal, known: Gate, allowance:
     for whole in (0, 1):  # the relaxation gathers the rows that matter, and is often whole as it stands
         while True:
             signed = goal.signed(x, signals)
-            allowance.spend(3e-3 + signed.size * (2e-5 if whole else 2e-6))
+            allowance.spend(3e-3 + signed.size * (2e-5 * max(1, len(signals) / 16) ** 3 if whole else 2e-6))
             rule = LinearConstraint(np.hstack([signed[:, :-1], -signed[:, :-1], signed[:, -1:]]), signed[:, -1] < 0)
             result = milp(
                 costs,

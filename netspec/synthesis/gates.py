@@ -62,7 +62,8 @@ def _circuit(spec: Spec, net: Netlist) -> Circuit:
     check_size(len(net.gates), sum(len(gate.weights) for gate in net.gates), "split the outputs between specs")
     order = sorted(range(len(depths)), key=depths.__getitem__)
     numbers = {signal: n for n, signal in enumerate(order)}
-    layers, start = [], net.inputs
+    layers: list[Layer] = []
+    start = net.inputs
     for _, signals in groupby(order[start:], depths.__getitem__):
         gates = [net.gates[signal - net.inputs].renumbered(numbers) for signal in signals]
         first = min((signal for gate in gates for signal in gate.weights), default=0) if layers else 0
