@@ -90,7 +90,7 @@ def test_both_arithmetics_agree_with_a_naive_loop(rows, classes, rate):
     assert net.report.ok and numbers(net) == states[-1].tolist() and net.report.facts["updates"] == len(states)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("classes", [2, 3, 6])
 def test_the_best_weights_seen_are_kept(classes):
     rng = np.random.default_rng(classes)
     x, y = rng.integers(-3, 4, (25, 2)) / 2, np.arange(25) % classes

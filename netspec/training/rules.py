@@ -27,6 +27,18 @@ def _product(weights: Numbers, unit: int, x: Numbers, row: np.uint64) -> Any:
 
 
 @reordering_helper
+def _four_products(weights: Numbers, i: np.uint64, x: Numbers, row: np.uint64, nets: Numbers) -> None:
+    """One loop for four units, since for short rows the loop costs as much as its sums."""
+    a = b = c = d = 0
+    j, m, n = i + np.uint64(1), i + np.uint64(2), i + np.uint64(3)
+    for k in range(x.shape[1]):
+        value = x[row, k]
+        a, b = a + weights[i, k] * value, b + weights[j, k] * value
+        c, d = c + weights[m, k] * value, d + weights[n, k] * value
+    nets[i], nets[j], nets[m], nets[n] = a, b, c, d
+
+
+@reordering_helper
 def _add(weights: Numbers, unit: int, step: Any, x: Numbers, row: np.uint64, bias_input: Any) -> None:
     for k in range(x.shape[1]):
         weights[unit, k] += step * x[row, k]
@@ -63,8 +75,12 @@ def learn(
             if net * targets[row, 0] > max(margin, 0):
                 continue
         else:
+            for unit in range(0, units - 3, 4):
+                _four_products(weights, np.uint64(unit), x, row, nets)
+            for unit in range(units - units % 4, units):
+                nets[unit] = _product(weights, unit, x, row)
             for unit in range(units):
-                nets[unit] = _product(weights, unit, x, row) + weights[unit, bias] * one
+                nets[unit] += weights[unit, bias] * one
         gain = bias_input * bias_input * rate
         if exact_rate:
             for k in range(inputs):

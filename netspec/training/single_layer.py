@@ -126,11 +126,12 @@ class _Pocket:
             biases = weights[:, -1].reshape(units, count, 1) * self.one
             if self.settings.rule == WINNER:
                 nets += biases
-                own = targets[0].astype(int)
-                top = nets == nets.max(axis=0)
-                right = top[own, :, np.arange(len(own))].T
-                if np.count_nonzero(top) > right.size:  # ties go to the first
-                    right = top.argmax(axis=0) == own
+                own = targets[0].astype(int), slice(None), np.arange(nets.shape[2])
+                scores, nets[own] = nets[own].T, -np.inf
+                rivals = nets.max(axis=0)
+                right = scores > rivals
+                tied = np.nonzero(scores == rivals)  # ties go to the first
+                right[tied] = nets[:, *tied].argmax(axis=0) > own[0][tied[1]]
                 wrong += np.count_nonzero(~right, axis=1)
             else:
                 fires = nets > -biases if self.settings.rests else nets >= -biases
