@@ -209,6 +209,7 @@ def compile(
 
 
 def _made(spec: Spec, present: Circuit | None = None) -> Network:
+    spec = compiler.tabulated(spec)
     built = compiler.build(spec, present)
     engine = Engine(built.circuit)
     report = compiler.verify(spec, built, engine, compiler.chosen_method(spec).name)

@@ -68,7 +68,6 @@ def build(spec: Spec, present: Circuit | None = None) -> Built:
     options = read_options(module.Options, method)[0]
     if present and not hasattr(module, "resume"):
         raise NetspecError(f"method {method.name} does not train", method.place, "use perceptron, linear or backprop")
-    spec = tabulated(spec)
     built: Built = module.resume(present, spec, options) if present else module.build(spec, options)
     return built
 
@@ -87,7 +86,6 @@ def misfits(engine: Engine, rows: Rows) -> Bools:
 
 def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
     """Run the finished network on every row and `expect`."""
-    spec = tabulated(spec)
     failures, facts = [built.failure] * bool(built.failure), dict(built.facts)
     wrong = outvoted = np.zeros(0, np.int64)
     if spec.rows is not None:

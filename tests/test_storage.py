@@ -15,7 +15,9 @@ from netspec.errors import NetspecError
 from netspec.report import Report
 from netspec.storage import load, save
 
-REPORT = Report(False, "voronoi", 9, 2, (3, 4), (4,), 1, ("why",), ("a notice",), (2.0, 0.0), {"form": "layers", "n": [1]})
+REPORT = Report(
+    False, "voronoi", 9, 2, (3, 4), (4,), 1, ("why",), ("a notice",), (2.0, 0.0), {"form": "layers", "n": [1]}
+)
 
 
 def parts(circuit, path):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.exact import Floats, Ints, Wholes, wholes
+from netspec.exact import SHORT, Floats, Ints, Wholes, wholes
 from netspec.network import RESTING, Circuit, Matrix
 from netspec.runtime.rounding import FLOOR, ExactSums, error_rate
 from netspec.spec import NO_CLASS
@@ -38,18 +38,19 @@ class _Stage:
         self.layer = layer = circuit.layers[position]
         self.exact = ExactSums(layer)
         self.rate = error_rate(layer.weights.shape[1])
-        self.blocks = slice(bisect_right(circuit.starts, circuit.first_source(position)), position + 1)
-        self.blocks = slice(min(self.blocks.start, position), position + 1)
+        self.blocks = slice(min(bisect_right(circuit.starts, circuit.first_source(position)), position), position + 1)
         sources = circuit.layers[max(0, self.blocks.start - 1) : position]
         # Inputs and threshold units put out floats that are their exact values. Other units round.
         self.reads_rounded = not all(source.threshold for source in sources)
-        self.errorless = not (self.blocks.start == 0 or self.reads_rounded or layer.digits) and self._halves()
+        # Floats add small multiples of a half with no error, so this holds for whole signals up to some size.
+        self.exact_up_to = 0.0 if self.reads_rounded or layer.digits or not layer.threshold else self._room()
+        self.errorless = self.blocks.start > 0 and self.exact_up_to >= 1
         self.least = np.where(layer.strict, FLOOR**2, 0.0)
 
-    def _halves(self) -> bool:
+    def _room(self) -> float:
         layer = self.layer
         doubled = 2 * np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
-        return bool((doubled == np.rint(doubled)).all() and np.abs(doubled).sum() < 1e14)
+        return float(SHORT / (1 + np.abs(doubled).sum())) if (doubled == np.rint(doubled)).all() else 0.0
 
     def sources(self, blocks: list[Floats]) -> Floats:
         read = blocks[self.blocks]
@@ -115,20 +116,23 @@ class Reference:
         """Each block of signals and, where anything reads them, bounds on their errors."""
         signals = [x]
         errors = [np.broadcast_to(0.0, x.shape)] if self._tracks_errors else []
+        whole = self.stages[0].exact_up_to and (x == np.rint(x)).all()
+        size = np.abs(x).max(initial=1) if whole else np.inf
         for position, stage in enumerate(self.stages):
             layer = stage.layer
             sums = _product(stage.sources(signals), layer.weights)
             sums += layer.bias
             if layer.threshold:
                 fires = sums >= stage.least
-                if not stage.errorless:
+                if not (stage.errorless or size <= stage.exact_up_to):
                     bound = stage.errors(signals, errors, shared=False)
                     sure = np.abs(sums) > bound
                     if not sure.all():
                         at = rows, units = np.nonzero(~sure)
                         exact = self._settle(position, signals, rows, units, sums[at], bound[at])
                         fires[at] = exact >= layer.strict[units]
-                sums = np.where(fires, 1.0, RESTING[layer.activation])
+                np.multiply(fires, 1 - RESTING[layer.activation], out=sums)
+                sums += RESTING[layer.activation]
             elif layer.activation == "relu":
                 np.maximum(sums, 0, out=sums)
             elif layer.activation == "tanh":

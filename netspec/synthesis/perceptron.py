@@ -33,8 +33,6 @@ class Options(Training):
 
 
 def build(spec: Spec, options: Options) -> Built:
-    if spec.rows is None:
-        raise NetspecError("method perceptron learns from rows, and this spec has none", help="add a table")
     rule: Rule = "binary" if len(spec.classes) == 2 else "largest"
     return _trained(spec, options, "values" if spec.outputs else "only" if options.independent else rule)
 
