@@ -34,7 +34,7 @@ def test_examples(page, tmp_path, monkeypatch):
                 names = runpy.run_path("example.py", names)
         elif kind == "sh":
             printed = []
-            for line in re.findall(r"(?:^|&& )netspec (.*)", text, re.MULTILINE):
+            for line in re.findall(r"(?:^|bin/)netspec (.*)", text, re.MULTILINE):
                 result = netspec_command(*shlex.split(line, comments=True), status=int("exits with 1" in line))
                 printed += result.stdout.splitlines()
         elif extra == "output":
