@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from netspec.progress import stage
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -50,7 +50,7 @@ class Kernel:
 
     def calling_back(self, *arguments: Any) -> Any:
         """Run on another thread, where Ctrl-C cannot break into a callback and leave its result unset."""
-        return _pool().submit(self, *arguments).result()
+        return aside(self, *arguments).result()
 
     def sized(self, plain_seconds: float) -> Callable[..., Any]:
         """The form that finishes first, given a guess at the time that plain Python takes."""
@@ -108,6 +108,11 @@ def _pool() -> ThreadPoolExecutor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(CORES, "netspec")
+
+
+def aside(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    """Start work on another thread."""
+    return _pool().submit(work, *arguments)
 
 
 def _after_fork() -> None:

@@ -197,3 +197,12 @@ def test_run_gives_probabilities():
     out = netspec_command("run", SPECS / "three_bands.ns", "--point", "0,0", "--probabilities").stdout.splitlines()
     assert out[0] == "class,p(left),p(middle),p(right)"
     assert sum(map(float, out[1].split(",")[1:])) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("classes", [2, 20])
+def test_a_large_training_keeps_its_best_pass(classes):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 15))
+    y = (x @ rng.normal(size=(15, classes)) + rng.normal(size=(4000, classes))).argmax(axis=1)
+    wrong = [netspec.fit(x, y, method="perceptron", epochs=n, rate=0.005).report.wrong for n in range(1, 13)]
+    assert wrong == sorted(wrong, reverse=True) and 1 < len(set(wrong)) < 12

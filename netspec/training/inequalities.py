@@ -124,6 +124,7 @@ class Inequalities:
 
     def _in_floats(self, chosen: Ints) -> tuple[Ints, Solution | None]:
         """The nearest point to 0 in the hull of the inequalities is 0, or else the widest-margin solution."""
+        self.allowance.spend(2e-9 * self.unknowns**3)  # the least that a round costs, before any work is wasted
         sample = self.x[:: 1 + len(self.x) // 2000]
         centre, spread = sample.mean(axis=0), sample.std(axis=0)
         spread[spread < 1e-100] = 1

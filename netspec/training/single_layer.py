@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec import limits
+from netspec import jit, limits
 from netspec.errors import NetspecError
 from netspec.exact import SHORT, Floats, Ints, decimal_wholes, fraction, short_wholes, wholes
 from netspec.progress import stage
@@ -91,6 +91,12 @@ class _Arithmetic:
         updates, loss = self._learn(self.x, self.one, self.targets, order, self.weights, self.nets, *self._rest)
         return updates, float(loss)
 
+    def mistakes(self, weights: Numbers) -> int:
+        """The rows that these weights get wrong: a pass at a rate of 0, and with no margin."""
+        rule, _, _, _, *conventions = self._rest
+        arrays = np.arange(len(self.x)), weights, self.nets.copy()
+        return int(self._learn(self.x, self.one, self.targets, *arrays, rule, 0.0, False, -1.0, *conventions)[0])
+
     def fractions(self, values: Numbers, scale: int) -> Numbers:
         if values.dtype != object:
             return np.vectorize(fraction, [object])(values / float(scale))  # type: ignore[no-any-return]
@@ -142,6 +148,30 @@ class _Pocket:
         return self.best
 
 
+class _ParallelPocket:
+    """The same for a large multiple perceptron: another core counts while the next pass runs.
+
+    A lone unit's pass is bound by memory, and would only be slowed.
+    """
+
+    def __init__(self, numbers: _Arithmetic) -> None:
+        self.numbers, self.best, self.wrong = numbers, numbers.weights, np.inf
+        self._start(numbers.weights)
+
+    def offer(self, weights: Numbers) -> None:
+        self.judge()
+        self._start(weights)
+
+    def _start(self, weights: Numbers) -> None:
+        self.offered = weights.copy()
+        self.count = jit.aside(self.numbers.mistakes, self.offered)
+
+    def judge(self) -> Numbers:
+        if (wrong := self.count.result()) <= self.wrong:
+            self.best, self.wrong = self.offered, wrong
+        return self.best
+
+
 def _orders(rows: int, settings: Settings) -> Iterator[Ints]:
     order = np.arange(rows)
     random = None if settings.shuffle is None else np.random.default_rng(settings.shuffle)
@@ -154,7 +184,10 @@ def train(x: Floats, targets: Floats, start: Numbers, settings: Settings) -> Out
     exact = settings.trace or (len(x) <= _EXACT_ROWS and len(x) * start.size <= _EXACT_TERMS)
     with localcontext(Context(DELTA_DIGITS, traps=[])), np.errstate(all="ignore"):
         numbers, outcome = _Arithmetic(x, targets, start, settings, exact), Outcome(start, exact)
-        pocket = None if settings.rule == DELTA else _Pocket(numbers, x, targets, settings)
+        pocket: _Pocket | _ParallelPocket | None = None
+        if settings.rule != DELTA:
+            long = not exact and settings.rule == WINNER and len(x) * start.size > 1 << 20
+            pocket = _ParallelPocket(numbers) if long else _Pocket(numbers, x, targets, settings)
         seen = set()
         with stage("Training", settings.epochs) as progress:
             for epoch, order in enumerate(_orders(len(x), settings), 1):
@@ -178,7 +211,12 @@ def train(x: Floats, targets: Floats, start: Numbers, settings: Settings) -> Out
 
 
 def _pass(
-    numbers: _Arithmetic, order: Ints, epoch: int, pocket: _Pocket | None, outcome: Outcome, trace: bool
+    numbers: _Arithmetic,
+    order: Ints,
+    epoch: int,
+    pocket: _Pocket | _ParallelPocket | None,
+    outcome: Outcome,
+    trace: bool,
 ) -> tuple[int, float]:
     """An exact pass goes a row at a time, so that the pocket and the trace see every update."""
     updates, loss = 0, 0.0
