@@ -204,5 +204,15 @@ def test_a_large_training_keeps_its_best_pass(classes):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(4000, 15))
     y = (x @ rng.normal(size=(15, classes)) + rng.normal(size=(4000, classes))).argmax(axis=1)
-    wrong = [netspec.fit(x, y, method="perceptron", epochs=n, rate=0.005).report.wrong for n in range(1, 13)]
-    assert wrong == sorted(wrong, reverse=True) and 1 < len(set(wrong)) < 12
+    rows, w, wrong = np.column_stack([x, np.ones(len(x))]), np.zeros((classes, 16)), []
+
+    def answers(rows):  # with two classes, a tie goes to the second
+        return (rows @ w.T).argmax(axis=-1) if classes > 2 else (rows @ w[1] >= 0).astype(int)
+
+    for _ in range(12):
+        for row, label in zip(rows, y, strict=True):
+            if (given := answers(row)) != label:
+                w[label] += row
+                w[given] -= row
+        wrong.append((answers(rows) != y).sum())
+    assert netspec.fit(x, y, method="perceptron", epochs=12, **ZEROS).report.wrong == min(wrong) < wrong[-1]
