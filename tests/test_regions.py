@@ -87,6 +87,10 @@ def test_a_negation_does_not_accept_nan():
     assert by_reference(net, [[np.nan], [5]]).tolist() == [-1, 0]
 
 
+def gives_up(shape):
+    raise shapely.errors.GEOSException("Unable to find a convex corner")
+
+
 def polygon_text(shape, unit):
     rings = [shape.exterior, *shape.interiors]
     return "polygon(x, y) " + " ".join(
@@ -96,7 +100,11 @@ def polygon_text(shape, unit):
 
 @pytest.mark.parametrize("seed", range(25))
 @pytest.mark.parametrize("kind", ["squares", "slanted"])
-def test_random_polygons_with_holes_agree_with_shapely(seed, kind):
+def test_random_polygons_with_holes_agree_with_shapely(seed, kind, monkeypatch):
+    if seed >= 15:  # where holes touch, shapely's triangulation can fail in either of these ways
+        monkeypatch.setattr(
+            shapely, "constrained_delaunay_triangles", shapely.delaunay_triangles if seed % 2 else gives_up
+        )
     rng = np.random.default_rng(seed)
     if kind == "squares":  # collinear corners, and holes that touch
         shape = shapely.union_all(

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +14,13 @@ import shapely
 
 from netspec.exact import Floats, short_wholes, wholes
 
+Edge = tuple[int, int]  # from one corner to another
 Line = tuple[int, int, int]  # a x + b y + c >= 0 on the inner side
 
 
 class Piece(NamedTuple):
-    corners: Floats
-    edges: list[Line]  # on the polygon's own outline
+    corners: Floats  # points whose hull holds the piece
+    edges: list[Line]  # that belong to it, such as the polygon's own
     seams: list[Line]  # shared with another piece
 
 
@@ -29,49 +35,107 @@ def convex_pieces(rings: tuple[Floats, ...]) -> tuple[list[Piece], str]:
         fault, _, where = shapely.is_valid_reason(shape).lower().rstrip("]").partition("[")
         fault += f" near ({', '.join(f'{float(v) / scale:.6g}' for v in where.split())})"
         shape = shapely.make_valid(shape, method="structure", keep_collapsed=False)
-    return [piece for part in shapely.get_parts(shape) if not part.is_empty for piece in _merged(part, scale)], fault
+    parts = (_Outline(part, scale) for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
+    return [piece for part in parts for piece in part.merged_triangles() or part.trapezoids()], fault
 
 
-def _triangles(shape: Any) -> Floats:
-    corners: Floats = shapely.get_coordinates(shapely.constrained_delaunay_triangles(shape))
-    return corners.reshape(-1, 4, 2)[:, :3]
+class _Outline:
+    """A valid polygon in exact numbers. `edges` run with the inside on their left."""
 
+    def __init__(self, shape: Any, scale: float) -> None:
+        self.shape = shape
+        rings = [shapely.get_coordinates(ring) + 0.0 for ring in shapely.get_rings(shape)]
+        self.numbers = {point: n for n, point in enumerate(dict.fromkeys(map(tuple, np.vstack(rings).tolist())))}
+        self.points = np.array(list(self.numbers)) / scale
+        digits, places = wholes(self.points)
+        self.exact, self.unit = digits.tolist(), 10**places
+        self.edges: list[Edge] = []
+        for position, ring in enumerate(rings):
+            edges = [(a, b) for a, b in pairwise(self._numbered(ring)) if a != b]
+            anticlockwise = sum(self.turn(edges[0][0], a, b) for a, b in edges) > 0
+            self.edges += edges if anticlockwise == (position == 0) else [(b, a) for a, b in edges]
 
-def _merged(shape: Any, scale: float) -> list[Piece]:
-    """Triangulate, and then drop each seam whose loss leaves both its ends convex (Hertel and Mehlhorn)."""
-    points, which = np.unique((_triangles(shape) / scale + 0.0).reshape(-1, 2), axis=0, return_inverse=True)
-    digits, places = wholes(points)
-    exact, unit = digits.tolist(), 10**places
+    def _numbered(self, points: Floats) -> list[int]:
+        return [self.numbers[x, y] for x, y in points.tolist()]
 
-    def turn(a: int, b: int, c: int) -> int:
-        (ax, ay), (bx, by), (cx, cy) = exact[a], exact[b], exact[c]
+    def turn(self, a: int, b: int, c: int) -> int:
+        (ax, ay), (bx, by), (cx, cy) = self.exact[a], self.exact[b], self.exact[c]
         return int((bx - ax) * (cy - ay) - (by - ay) * (cx - ax))
 
-    # For each directed edge of a piece, counter-clockwise: the corner after it, and the corner before it.
-    after: dict[tuple[int, int], int] = {}
-    before: dict[tuple[int, int], int] = {}
-    for a, b, c in which.reshape(-1, 3).tolist():
-        if area := turn(a, b, c):
-            b, c = (b, c) if area > 0 else (c, b)
-            for edge, third in (((a, b), c), ((b, c), a), ((c, a), b)):
-                after[edge] = before[edge] = third
-    seams = [(a, b) for a, b in after if a < b and (b, a) in after]
-    lengths = [np.hypot(*(points[a] - points[b])) for a, b in seams]
-    for _, (a, b) in sorted(zip(lengths, seams, strict=True), reverse=True):
-        into_a, out_of_a, into_b, out_of_b = before[a, b], after[b, a], before[b, a], after[a, b]
-        if turn(into_a, a, out_of_a) >= 0 and turn(into_b, b, out_of_b) >= 0:
-            after[into_a, a], before[a, out_of_a] = out_of_a, into_a
-            after[into_b, b], before[b, out_of_b] = out_of_b, into_b
-            del after[a, b], after[b, a]
+    def line(self, a: int, b: int) -> Line:
+        (ax, ay), (bx, by) = self.exact[a], self.exact[b]
+        return (ay - by) * self.unit, (bx - ax) * self.unit, ax * by - ay * bx
 
-    pieces, left = [], dict(after)
-    while left:
-        (a, b), corners = next(reversed(left)), []
-        lines: tuple[list[Line], list[Line]] = [], []
-        while (a, b) in left:
-            (ax, ay), (bx, by) = exact[a], exact[b]
-            lines[(b, a) in after].append(((ay - by) * unit, (bx - ax) * unit, ax * by - ay * bx))
-            corners.append(a)
-            a, b = b, left.pop((a, b))
-        pieces.append(Piece(points[corners], *lines))
-    return pieces
+    def _triangles(self) -> dict[Edge, int]:
+        """The third corner for each anticlockwise edge; or nothing, unless the triangles provably tile the polygon.
+
+        Where holes touch, shapely now and then fails, or returns triangles that cover the wrong area.
+        """
+        try:
+            corners = self._numbered(shapely.get_coordinates(shapely.constrained_delaunay_triangles(self.shape)))
+        except (shapely.errors.GEOSException, KeyError):
+            return {}
+        thirds: dict[Edge, int] = {}
+        for a, b, c in zip(corners[::4], corners[1::4], corners[2::4], strict=True):
+            if area := self.turn(a, b, c):
+                b, c = (b, c) if area > 0 else (c, b)
+                if not thirds.keys().isdisjoint(new := {(a, b): c, (b, c): a, (c, a): b}):
+                    return {}
+                thirds |= new
+        # They tile it just if their outer edges and its own cancel. Along a line, edges cancel if their ends do.
+        ends: Counter[tuple[int, ...]] = Counter()
+        outer, own = {(a, b) for a, b in thirds if (b, a) not in thirds}, set(self.edges)
+        for sign, edges in ((1, outer - own), (-1, own - outer)):
+            for a, b in edges:
+                line = self.line(a, b)
+                common = gcd(*line) * (1 if line > (0, 0, 0) else -1)
+                ends[*(n // common for n in line), a] += sign
+                ends[*(n // common for n in line), b] -= sign
+        return {} if any(ends.values()) else thirds
+
+    def merged_triangles(self) -> list[Piece]:
+        """Drop each seam whose loss leaves both its ends convex, longest first (Hertel and Mehlhorn)."""
+        # For each edge of a piece: the corner after it, and the corner before it.
+        before = dict(after := self._triangles())
+        seams = [(a, b) for a, b in after if a < b and (b, a) in after]
+        for a, b in sorted(seams, key=lambda seam: -np.hypot(*(self.points[seam[0]] - self.points[seam[1]]))):
+            into_a, out_of_a, into_b, out_of_b = before[a, b], after[b, a], before[b, a], after[a, b]
+            if self.turn(into_a, a, out_of_a) >= 0 and self.turn(into_b, b, out_of_b) >= 0:
+                after[into_a, a], before[a, out_of_a] = out_of_a, into_a
+                after[into_b, b], before[b, out_of_b] = out_of_b, into_b
+                del after[a, b], after[b, a]
+        pieces, left = [], dict(after)
+        while left:
+            (a, b), corners = next(reversed(left)), []
+            lines: tuple[list[Line], list[Line]] = [], []
+            while (a, b) in left:
+                lines[(b, a) in after].append(self.line(a, b))
+                corners.append(a)
+                a, b = b, left.pop((a, b))
+            pieces.append(Piece(self.points[corners], *lines))
+        return pieces
+
+    def trapezoids(self) -> list[Piece]:
+        """More pieces than triangles merge into, but found exactly: upright cuts through the corners."""
+        starting: dict[int, list[Edge]] = {x: [] for x, _ in self.exact}
+        for a, b in self.edges:
+            if self.exact[a][0] != self.exact[b][0]:
+                left, right = sorted((a, b), key=self.exact.__getitem__)
+                starting[self.exact[left][0]].append((left, right))
+
+        def height(edge: Edge, x: Fraction) -> Fraction:
+            (ax, ay), (bx, by) = self.exact[edge[0]], self.exact[edge[1]]
+            return Fraction(ay + (by - ay) * (x - ax) / (bx - ax))
+
+        pieces: list[Piece] = []
+        crossing: list[Edge] = []
+        begun: dict[tuple[Edge, Edge], int] = {}  # a floor and a ceiling, and since where
+        for x, next_x in pairwise([*sorted(starting), max(starting) + 1]):
+            crossing = [edge for edge in crossing if self.exact[edge[1]][0] > x] + starting[x]
+            crossing.sort(key=partial(height, x=Fraction(x + next_x, 2)))
+            now = {pair: begun.pop(pair, x) for pair in zip(crossing[::2], crossing[1::2], strict=True)}
+            for (floor, ceiling), since in begun.items():
+                sides = [self.line(*floor), self.line(*ceiling[::-1]), (self.unit, 0, -since), (-self.unit, 0, x)]
+                pieces.append(Piece(self.points[[*floor, *ceiling]], sides, []))
+            begun = now
+        return pieces
