@@ -91,3 +91,12 @@ def test_the_compiled_contest_agrees_with_numpy():
     arguments = rows, rng.integers(4, size=1001), units, np.sort(np.arange(23) ** 2 % 7 % 4 + (np.arange(23) == 3))
     for compiled, plain in zip(contest_kernel.contest(*arguments), sites.contest(*arguments), strict=True):
         assert (compiled == plain).all()
+
+
+def test_spare_parallel_planes_do_not_spoil_merged_cells():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 4, (40, 1)) / 7 + rng.normal(size=(40, 1)) * 1e-16  # too close for any plane to be ruled out
+    y = rng.integers(2, size=40)
+    winner, layers = (netspec.fit(x, y, form=form) for form in ("winner", "layers"))
+    queries = np.vstack([x, rng.random((200, 1))])
+    assert layers.report.ok and (layers.predict(queries) == winner.predict(queries)).all()

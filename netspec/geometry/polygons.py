@@ -43,10 +43,10 @@ class _Outline:
     """A valid polygon in exact numbers. `edges` run with the inside on their left."""
 
     def __init__(self, shape: Any, scale: float) -> None:
-        self.shape = shape
-        rings = [shapely.get_coordinates(ring) + 0.0 for ring in shapely.get_rings(shape)]
+        self.shape, self.scale = shape, scale
+        rings = [shapely.get_coordinates(ring) / scale + 0.0 for ring in shapely.get_rings(shape)]
         self.numbers = {point: n for n, point in enumerate(dict.fromkeys(map(tuple, np.vstack(rings).tolist())))}
-        self.points = np.array(list(self.numbers)) / scale
+        self.points = np.array(list(self.numbers))
         digits, places = wholes(self.points)
         self.exact, self.unit = digits.tolist(), 10**places
         self.edges: list[Edge] = []
@@ -72,7 +72,8 @@ class _Outline:
         Where holes touch, shapely now and then fails, or returns triangles that cover the wrong area.
         """
         try:
-            corners = self._numbered(shapely.get_coordinates(shapely.constrained_delaunay_triangles(self.shape)))
+            triangles = shapely.constrained_delaunay_triangles(self.shape)
+            corners = self._numbered(shapely.get_coordinates(triangles) / self.scale)
         except (shapely.errors.GEOSException, KeyError):
             return {}
         thirds: dict[Edge, int] = {}

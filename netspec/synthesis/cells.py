@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 from math import gcd
 
 import numpy as np
@@ -78,11 +79,14 @@ def merge_slabs(planes: Wholes, tiling: Cells) -> Cells:
     normals = np.column_stack([planes[:, :-1], np.zeros(len(planes), int).astype(object)])
     direction = distinct_planes(normals)[1].tolist()
     # A half-space is its plane's number, or that number's complement for the other side.
-    bounds: list[set[int]] = [set() for _ in tiling.classes]
-    for cell, half in zip(
-        tiling.cells.tolist(), np.where(tiling.sides > 0, tiling.planes, ~tiling.planes).tolist(), strict=True
-    ):
-        bounds[cell].add(half)
+    # Of parallel ones on a side, only the tightest is kept: a spare one would cut into the cell beyond.
+    offsets = [Fraction(row[-1], gcd(*row[:-1])) for row in planes.tolist()]
+    tightest: list[dict[tuple[int, int], int]] = [{} for _ in tiling.classes]
+    for cell, plane, side in zip(tiling.cells.tolist(), tiling.planes.tolist(), tiling.sides.tolist(), strict=True):
+        known = tightest[cell].setdefault((direction[plane], side), plane)
+        if known != plane and side * offsets[plane] < side * offsets[known]:
+            tightest[cell][direction[plane], side] = plane
+    bounds = [{plane if side > 0 else ~plane for (_, side), plane in own.items()} for own in tightest]
     classes, changed = tiling.classes.tolist(), list(range(len(bounds)))
     faces: dict[tuple[int, int, frozenset[int]], int] = {}
     alive = [True] * len(bounds)
