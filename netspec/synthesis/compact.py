@@ -158,13 +158,10 @@ def _exact(points: _Points, sites: Sites, allowed: int) -> tuple[Layer, Ints]:
 
 
 def _circuit(spec: Spec, points: _Points, layer: Layer, classes: Ints, form: str) -> Circuit:
-    if form == "layers" or layer.digits:
-        used, rows = np.unique(_answers(layer, np.arange(len(layer)), points.x), return_index=True)
-        digits = layer.digits and Digits(layer.digits.wholes[used], layer.digits.places[used])
-        layer, classes = (
-            Layer("linear", "identity", layer.weights[used], layer.bias[used], digits=digits),
-            classes[used],
-        )
+    # A unit that wins no row is dropped from both forms alike, so that they stay one function.
+    used, rows = np.unique(_answers(layer, np.arange(len(layer)), points.x), return_index=True)
+    digits = layer.digits and Digits(layer.digits.wholes[used], layer.digits.places[used])
+    layer, classes = Layer("linear", "identity", layer.weights[used], layer.bias[used], digits=digits), classes[used]
     if form == "winner" or len(layer) == 1:
         return circuit_for(spec, (layer,), "largest", votes=classes)
     if len(layer) > limits.LAYERED_SITES:
