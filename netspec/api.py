@@ -252,7 +252,7 @@ def retrain(
     if given.name == usual.name:
         given = replace(given, options={**usual.options, **given.options})
     trained = _made(replace(spec, method=given), network)
-    if spec.task == "reals":
+    if spec.task == "reals" or "wrong_before" in trained.report.facts:  # backprop has counted them already
         return trained
     before = {"wrong_before": int(compiler.misfits(network.engine, rows).sum())}
     return replace(trained, report=replace(trained.report, facts=trained.report.facts | before))

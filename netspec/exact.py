@@ -25,6 +25,15 @@ def fraction(value: float) -> Fraction:
     return Fraction(Decimal(repr(float(value))))
 
 
+def error_rate(terms: int, dtype: type[np.floating] = np.float64) -> float:
+    """A sum of products is off by at most this times the sum of their magnitudes.
+
+    It holds in any order of summation, with or without fused multiply-add. Each term costs one rounding,
+    and a few more cover each float's distance from its decimal and the rounding of the bound itself.
+    """
+    return 0.55 * (terms + 8) * float(np.finfo(dtype).eps)
+
+
 def row_places(values: Floats) -> Ints:
     """For each row, the decimal places that make all of it short whole numbers, or LONG."""
     places = np.full(len(values), LONG)

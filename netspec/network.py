@@ -16,7 +16,7 @@ import numpy as np
 
 from netspec import limits
 from netspec.errors import NetspecError
-from netspec.exact import SHORT, Bools, Floats, Ints, Wholes, fraction, powers_of_ten, written, written_whole
+from netspec.exact import SHORT, Bools, Floats, Ints, Wholes, fraction, powers_of_ten, wholes, written, written_whole
 from netspec.spec import Input, Label, Output
 
 Matrix = Any  # a dense array, or a scipy.sparse.csr_array: scipy loads only when one is needed
@@ -103,7 +103,23 @@ class Layer:
 
     @property
     def connections(self) -> int:
-        return int(np.count_nonzero(self.weights if self.dense else self.weights.data))
+        return int(np.count_nonzero(self.stored))
+
+    @property
+    def stored(self) -> Floats:
+        """The weights that are held, flat: all of a dense layer's, or the entries of a sparse one."""
+        return np.ravel(self.weights if self.dense else self.weights.data)
+
+    def table(self, units: Ints | slice = slice(None)) -> Floats:
+        """For each of these units, a dense row of its weights and then its bias."""
+        weights = self.weights[units]
+        return np.column_stack([weights if self.dense else weights.toarray(), self.bias[units]])
+
+    def whole_table(self, units: Ints | slice = slice(None)) -> tuple[Wholes, int]:
+        """The same exactly, as integers and their decimal places."""
+        return (
+            (self.digits.levelled(units), int(self.digits.places.max())) if self.digits else wholes(self.table(units))
+        )
 
     def row(self, unit: int) -> tuple[Ints, Floats]:
         """The columns in which a unit has weights, and those weights."""
@@ -192,13 +208,18 @@ class Circuit:
         return int(self.starts[layer] - self.layers[layer].weights.shape[1])
 
     @property
+    def taps_last_layer(self) -> bool:
+        """Whether the output units are just the last layer, in order."""
+        return np.array_equal(self.taps, np.arange(*self.starts[-2:]))
+
+    @property
     def lone_winner_layer(self) -> bool:
         """Whether this is one dense layer of linear units over all the inputs, of which the largest wins."""
         layer = self.layers[0]
         return (
             (self.rule, len(self.layers), layer.activation, layer.dense) == ("largest", 1, "identity", True)
             and self.first_source(0) == 0
-            and np.array_equal(self.taps, np.arange(*self.starts))
+            and self.taps_last_layer
         )
 
     @cached_property

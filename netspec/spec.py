@@ -100,6 +100,9 @@ class Spec:
             return "bits" if all(output.type == "bit" for output in self.outputs) else "reals"
         return "data" if self.from_data else "points"
 
+    def option_place(self, name: str) -> Place | None:
+        return self.method.places.get(name, self.method.place) if self.method else None
+
 
 def default_inputs(count: int) -> tuple[Input, ...]:
     return tuple(Input(f"x{n}") for n in range(1, count + 1))

@@ -59,7 +59,7 @@ def _check_layer(layer: Layer, what: str) -> None:
     require(layer.activation in get_args(Activation), f"{what} has an unknown activation")
     require(layer.threshold or not layer.strict.any(), f"{what} is strict, but has no threshold")
     require(layer.names is None or len(layer.names) == len(layer), f"{what} needs a name for each unit")
-    values = layer.weights if layer.dense else layer.weights.data
+    values = layer.stored
     require(np.isfinite(values).all() and np.isfinite(layer.bias).all(), f"{what} holds NaN or infinity")
     if not layer.dense:
         starts, columns, width = layer.weights.indptr, layer.weights.indices, layer.weights.shape[1]

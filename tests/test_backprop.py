@@ -15,7 +15,6 @@ from netspec.runtime.engine import Engine
 from netspec.spec import Input, Output, Rows, Spec, default_inputs
 from netspec.synthesis.backprop import Options, resume
 from netspec.training.frames import Frame
-from netspec.training.gradients import stored
 from netspec.validation import validate
 
 XOR = SPECS / "xor_backprop.ns"
@@ -126,7 +125,7 @@ def test_resuming_keeps_the_structure_and_does_no_worse(make, rate):
     assert (new.rule, new.taps.tolist(), new.votes.tolist()) == (old.rule, old.taps.tolist(), old.votes.tolist())
     for was, now in zip(old.layers, new.layers, strict=True):
         assert (was.activation, was.dense, was.weights.shape) == (now.activation, now.dense, now.weights.shape)
-        assert not stored(now.weights)[stored(was.weights) == 0].any()
+        assert not now.stored[was.stored == 0].any()
     if old.classes:
         wrong = [np.count_nonzero(Engine(c).classify(spec.rows.x) != spec.rows.y) for c in (new, old)]
         assert wrong[0] <= wrong[1] == built.facts["wrong_before"]

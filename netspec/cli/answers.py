@@ -14,13 +14,14 @@ from netspec.exact import Floats, written
 from netspec.export.escape import csv_cell
 from netspec.progress import stage
 from netspec.read.data import Batch
+from netspec.read.table import sources
 
 _EMPTY = '""'  # a line with nothing on it is one that most readers skip
 
 
 def read_point(text: str, network: Network) -> Floats:
     """The row that `--point` gives: numbers, or the value itself for a text column."""
-    columns = list(dict.fromkeys(item.category[0] if item.category else item.name for item in network.inputs))
+    columns = sources(network.inputs)
     plain = text.strip().removeprefix("(").removesuffix(")")
     if network.picture and set(plain) <= set("#. \n"):
         plain = ",".join("1" if pixel == "#" else "0" for pixel in "".join(plain.split()))

@@ -14,7 +14,6 @@ from netspec.cli.sources import Source
 from netspec.errors import NetspecError, Place, counted, listing, printable
 from netspec.export.terminal import aligned
 from netspec.methods import check_method
-from netspec.read.data import read_rows
 from netspec.spec import NO_CLASS, Label, Output, Spec
 
 _WIDTH, _NAME_WIDTH = 120, 30
@@ -54,10 +53,7 @@ def compare(source: Source, methods: Sequence[str], test: str | None, count: int
             notices += evaluation.fold_notices(spec, folds, count)
             every = [evaluation.cross_validate(each, folds) for each in specs]
         else:
-            label = source.label or first.label
-            rows, labels, read = read_rows(
-                test, first.inputs, classes=labels, outputs=outputs, label=label, encoding=source.encoding
-            )
+            rows, labels, read = source.rows(test, first)
             notices += [f"{test}: {notice}" for notice in read]
             if new := labels[len(first.classes) :]:
                 notices.append(f"only the test file has {listing(new)}, so those rows are wrong")

@@ -13,7 +13,6 @@ from netspec.cli.sources import Source, spare_inputs
 from netspec.errors import NetspecError, Place
 from netspec.explanation import Step
 from netspec.files import replacing
-from netspec.read.data import read_rows
 from netspec.report import Trace
 from netspec.spec import Spec
 
@@ -36,14 +35,7 @@ def plot(source: Source, output: str, layers: bool, axes: str, at: Sequence[str]
     spare_inputs([data], [output])
     shown = network = source.network([output])
     if data is not None:
-        rows, classes, notices = read_rows(
-            data,
-            network.inputs,
-            classes=network.classes,
-            outputs=network.targets,
-            label=source.label or network.label,
-            encoding=source.encoding,
-        )
+        rows, classes, notices = source.rows(data, network)
         tell(notices)
         if len(classes) > len(network.classes):
             tell(["rows of classes that the network lacks are not drawn"])

@@ -16,7 +16,7 @@ from netspec.errors import NetspecError, Place
 from netspec.files import open_input
 from netspec.methods import METHODS, check_method
 from netspec.read.source import read_source
-from netspec.spec import Output, Spec
+from netspec.spec import Label, Output, Rows, Spec
 
 if TYPE_CHECKING:
     from netspec.read.data import Batch
@@ -69,6 +69,13 @@ class Source:
             raise NetspecError("a saved network takes no --method", Place(self.path), "compile its spec again")
         spare_inputs([self.path], outputs)
         return api.load(self.path)
+
+    def rows(self, data: str, like: api.Network | Spec) -> tuple[Rows, tuple[Label, ...], tuple[str, ...]]:
+        """The labelled rows of another file, for the inputs and answers of a network or a spec."""
+        from netspec.read.data import read_rows
+
+        outputs, label = like.outputs if isinstance(like, Spec) else like.targets, self.label or like.label
+        return read_rows(data, like.inputs, classes=like.classes, outputs=outputs, label=label, encoding=self.encoding)
 
     def batches(self, data: str, network: api.Network) -> Iterator[Batch]:
         """The rows of another file, as inputs of the network."""

@@ -10,7 +10,6 @@ from netspec.cli.display import showing_progress, tell
 from netspec.cli.pictures import plot_training
 from netspec.cli.sources import Source, spare_inputs
 from netspec.errors import NetspecError, Place
-from netspec.read.data import read_rows
 from netspec.read.source import parse_method
 from netspec.spec import Method
 
@@ -50,15 +49,7 @@ def trained(source: Source, data: str | None, trace: bool, output: str | None, p
     options = _tracing(parse_method(method) if method else compiler.trainer(network, network.report), trace)
     with showing_progress():
         if data is not None:
-            label = source.label or network.label
-            found = read_rows(
-                data,
-                network.inputs,
-                classes=network.classes,
-                outputs=network.targets,
-                label=label,
-                encoding=source.encoding,
-            )
+            found = source.rows(data, network)
         elif network.spec and network.spec.rows:
             found = network.spec.rows, network.classes, ()
         else:

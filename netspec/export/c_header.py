@@ -40,7 +40,7 @@ class _Code:
         self.tables: list[str] = []
         self.bytes = 0
         # The best score so far is all that a last layer of rivals needs to keep.
-        self.fused = circuit.rule == "largest" and np.array_equal(circuit.taps, np.arange(*circuit.starts[-2:]))
+        self.fused = circuit.rule == "largest" and circuit.taps_last_layer
         self.stored = circuit.layers[: len(circuit.layers) - self.fused]
         self.copies_inputs = any(circuit.first_source(n) < circuit.starts[0] for n in range(1, len(circuit.layers)))
         self.signal = (
@@ -79,7 +79,7 @@ class _Code:
 
     def weight(self, number: int, layer: Layer) -> str:
         """The weight at position n."""
-        values = layer.weights.ravel() if layer.dense else layer.weights.data
+        values = layer.stored
         if len(values) and (values == values[0]).all():
             return self.number(values[0])
         low, bits = (int(values.min()), int(np.ptp(values)).bit_length()) if len(values) else (0, 8)

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netspec.errors import NetspecError
-from netspec.exact import Bools, Floats, point_text
+from netspec.exact import Bools, Floats, error_rate, point_text
 from netspec.export.formats import Options
 from netspec.network import RESTING, Circuit, Layer, Matrix
 from netspec.progress import stage
 from netspec.runtime.engine import Engine
 from netspec.runtime.reference import Reference, answers_of
-from netspec.runtime.rounding import error_rate
 
 Numbers = NDArray[Any]
 Summing = Callable[[Numbers, Matrix, Numbers], Numbers]
@@ -33,6 +33,7 @@ class Rounded:
     circuit: Circuit
     dtype: type[np.floating[Any]]
     ties: tuple[float, ...]
+    rounds: tuple[bool, ...]  # for each layer, whether its sums can have an error
 
     @property
     def limits(self) -> Numbers:
@@ -42,7 +43,7 @@ class Rounded:
 
     @property
     def band(self) -> str:
-        rate = 4 * sum(error_rate(_fan_in(layer), self.dtype) for layer in _rounding_layers(self.circuit))
+        rate = 4 * sum(error_rate(_fan_in(layer), self.dtype) for layer in compress(self.circuit.layers, self.rounds))
         if self.circuit.targets and all(target.type == "real" for target in self.circuit.targets):
             return f"Its outputs agree with netspec's to {rate:.1e} of the summed magnitudes of their terms."
         return (
@@ -58,10 +59,6 @@ class Rounded:
 
 def _fan_in(layer: Layer) -> int:
     return int(layer.weights.shape[1] if layer.dense else np.diff(layer.weights.indptr).max())
-
-
-def _rounding_layers(circuit: Circuit) -> list[Layer]:
-    return [step.layer for step in Reference(circuit).stages if not step.errorless]
 
 
 def _by_library(signals: Numbers, weights: Matrix, bias: Numbers) -> Numbers:
@@ -88,7 +85,7 @@ def _simulate(
     model: Rounded, tables: list[tuple[Matrix, Numbers]], x: Floats, summing: Summing
 ) -> tuple[Numbers, Bools]:
     """The answers, and the rows in which another order of summing could change one."""
-    circuit, rounding = model.circuit, {id(layer) for layer in _rounding_layers(model.circuit)}
+    circuit = model.circuit
     signals, close = np.empty((len(x), circuit.starts[-1]), model.dtype), np.zeros(len(x), bool)
     signals[:, : x.shape[1]] = x
     for position, (layer, (weights, bias), tie) in enumerate(zip(circuit.layers, tables, model.ties, strict=True)):
@@ -97,7 +94,7 @@ def _simulate(
         sums = summing(sources, weights, bias)
         if layer.threshold:
             slack: Any = 0
-            if id(layer) in rounding:
+            if model.rounds[position]:
                 sizes = _by_library(np.abs(sources), abs(weights), np.abs(bias))
                 close |= ~(np.abs(sums) > 4 * error_rate(_fan_in(layer), model.dtype) * sizes).all(axis=1)
                 slack = tie * sizes
@@ -155,14 +152,14 @@ def rounded_circuit(circuit: Circuit, options: Options) -> tuple[Rounded, list[s
     ):
         raise NetspecError("a weight is too large for float32", help="use float64")
     x, expected = checkable(circuit, options)
-    rounding, lone = {id(layer) for layer in _rounding_layers(circuit)}, circuit.lone_winner_layer
+    rounds, lone = tuple(not step.errorless for step in Reference(circuit).stages), circuit.lone_winner_layer
     ties = tuple(
-        error_rate(_fan_in(layer), dtype) * (2 if lone else layer.threshold and id(layer) in rounding)
-        for layer in circuit.layers
+        error_rate(_fan_in(layer), dtype) * (2 if lone else layer.threshold and inexact)
+        for layer, inexact in zip(circuit.layers, rounds, strict=True)
     )
     # Where points come closer to a boundary than rounding could reach, but seldom does, narrower ties keep them.
     for share in (1, 1 / 8, 0):
-        model = Rounded(circuit, dtype, tuple(float(dtype(tie * share)) for tie in ties))
+        model = Rounded(circuit, dtype, tuple(float(dtype(tie * share)) for tie in ties), rounds)
         with np.errstate(all="ignore"):
             lost = _lost_point(model, x, expected) if len(x) else None
         if lost is None:

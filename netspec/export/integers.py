@@ -9,7 +9,7 @@ from math import ceil, floor
 import numpy as np
 
 from netspec.errors import NetspecError
-from netspec.exact import SHORT, Floats, Wholes, point_text, wholes
+from netspec.exact import SHORT, Floats, Wholes, point_text
 from netspec.export.floats import checkable
 from netspec.export.formats import Options
 from netspec.network import Circuit, Layer
@@ -39,14 +39,10 @@ def _whole_thresholds(layer: Layer) -> Layer | None:
         if not (data % 1).any() and max(np.abs(data).max(initial=0), np.abs(bias).max()) < SHORT:
             return replace(layer, bias=bias, strict=np.zeros(len(layer), bool))
         layer = replace(layer, weights=layer.weights.toarray())
-    table = _digits(layer)
+    table = layer.whole_table()[0]
     common = np.maximum(np.gcd.reduce(np.abs(table[:, :-1]), axis=1), 1)
     table[:, -1] -= layer.strict.astype(int).astype(object)
     return _layer(layer, table // common[:, None])
-
-
-def _digits(layer: Layer) -> Wholes:
-    return layer.digits.levelled() if layer.digits else wholes(np.column_stack([layer.weights, layer.bias]))[0]
 
 
 def _layer(like: Layer, table: Wholes | Floats) -> Layer | None:
@@ -63,11 +59,11 @@ def _exact(circuit: Circuit) -> Circuit | None:
         if layer.threshold:
             layers.append(_whole_thresholds(layer))
         elif circuit.lone_winner_layer:
-            table = _digits(layer)
+            table = layer.whole_table()[0]
             table = table - (table.max(axis=0) + table.min(axis=0)) // 2
             layers.append(_layer(layer, table // max(1, np.gcd.reduce(np.abs(table).ravel()))))
         else:
-            numbers = np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
+            numbers = np.append(layer.stored, layer.bias)
             layers.append(None if layer.digits or (numbers % 1).any() or np.abs(numbers).max() >= SHORT else layer)
     return None if any(layer is None for layer in layers) else replace(circuit, layers=tuple(layers))  # type: ignore[arg-type]
 

@@ -82,7 +82,7 @@ class _Graph:
             elif layer.activation != "identity":
                 signals = self.op(layer.activation.capitalize(), signals)
             blocks.append(signals)
-        if np.array_equal(circuit.taps, np.arange(*circuit.starts[-2:])):
+        if circuit.taps_last_layer:
             return blocks[-1]
         return self.op(
             "Gather", self.joined(blocks, int(circuit.taps.min())), circuit.taps - circuit.taps.min(), axis=1

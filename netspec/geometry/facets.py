@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netspec import jit
-from netspec.exact import Bools, Floats, Ints, Wholes, short_wholes, wholes
+from netspec.exact import Bools, Floats, Ints, Wholes, error_rate, short_wholes, wholes
 from netspec.geometry.rational import spanning_axes
 from netspec.jit import reordering_helper, reordering_kernel
 
@@ -241,7 +241,7 @@ def rivals(weights: Floats, bias: Floats, won: Floats) -> Ints:
 
     def describe(unit: int) -> tuple[Floats, Floats]:
         scores = weights @ won[unit] + bias
-        error = (len(scales) + 8) * _EPS * (np.abs(weights) @ np.abs(won[unit]) + np.abs(bias)).max() + 1e-290
+        error = 2 * error_rate(len(scales)) * (np.abs(weights) @ np.abs(won[unit]) + np.abs(bias)).max() + 1e-290
         return np.column_stack([(weights - weights[unit]) * scales, scores[unit] - scores]), np.append(
             blur * scales, 2 * error
         )

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.exact import Floats, Ints
+from netspec.exact import Floats, Ints, error_rate
 
 Numbers = NDArray[Any]  # floats, or Decimals
 
@@ -76,7 +76,7 @@ def float_normal(a: Floats, b: Floats) -> Floats | None:
 def lowest(x: Floats, w: Floats, sizes: Floats) -> Ints:
     """The rows that may have the least exact w·x, where w is rounded and `sizes` bounds each column."""
     values = x @ w
-    doubt = (len(w) + 8) * np.finfo(float).eps * (sizes @ np.abs(w)) + 1e-290
+    doubt = 2 * error_rate(len(w)) * (sizes @ np.abs(w)) + 1e-290
     return np.flatnonzero(~(values > values.min() + doubt))
 
 

@@ -10,7 +10,7 @@ from operator import and_, or_, xor
 
 import numpy as np
 
-from netspec.conditions import Bit, Condition, HalfSpace, Hull, Logic, Polygon
+from netspec.conditions import Bit, Condition, HalfSpace, Hull, Logic, Polygon, in_order
 from netspec.errors import NetspecError
 from netspec.exact import Bools
 from netspec.logic.counting import parity
@@ -25,18 +25,9 @@ def _terms(node: Condition) -> tuple[Condition, ...]:
     return node.terms if isinstance(node, Logic) else ()
 
 
-def _in_order(roots: Sequence[Condition]) -> tuple[list[Condition], Counter[Condition]]:
+def _with_uses(roots: Sequence[Condition]) -> tuple[list[Condition], Counter[Condition]]:
     """Each node once, after its terms; and how often each is used."""
-    order: list[Condition] = []
-    seen: set[Condition] = set()
-    stack = [(root, False) for root in reversed(roots)]
-    while stack:
-        node, ready = stack.pop()
-        if ready:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack += [(node, True), *((term, False) for term in reversed(_terms(node)))]
+    order = in_order(roots)
     return order, Counter([*roots, *(term for node in order for term in _terms(node))])
 
 
@@ -50,7 +41,7 @@ def _whole(node: HalfSpace) -> Gate:
 
 def truth(roots: Sequence[Condition], inputs: int) -> Bools:
     """Each condition's exact value on every row of the full table."""
-    order, uses = _in_order(roots)
+    order, uses = _with_uses(roots)
     bits, every = [packed(column) for column in every_row(inputs)], (1 << (1 << inputs)) - 1
     values: dict[Condition, int] = {}
     for node in order:
@@ -85,7 +76,7 @@ def _compared(gate: Gate, inputs: int) -> Bools:
 
 def structure(roots: dict[int, Condition], inputs: int) -> Netlist | None:
     """About a gate for each operator. None if a comparison has weights too long for floats."""
-    order, uses = _in_order(list(roots.values()))
+    order, uses = _with_uses(list(roots.values()))
     net = Netlist(inputs)
     gates: dict[Condition, Gate] = {}
 

@@ -8,21 +8,15 @@ import numpy as np
 
 from netspec.conditions import Hull, Polygon, in_order
 from netspec.exact import Floats
-from netspec.network import Circuit, Layer
+from netspec.network import Circuit
 from netspec.spec import Spec
 
 _SAMPLE = 1500  # units
 
 
-def unit_rows(layer: Layer, units: slice) -> Floats:
-    """Each unit's weights and then its bias."""
-    weights = layer.weights[units]
-    return np.column_stack([weights if layer.dense else weights.toarray(), layer.bias[units]])
-
-
 def first_rows(circuit: Circuit, units: slice) -> Floats:
-    """As `unit_rows` for the first layer, with a column for every input."""
-    return np.pad(unit_rows(circuit.layers[0], units), ((0, 0), (circuit.first_source(0), 0)))
+    """As `Layer.table` for the first layer, with a column for every input."""
+    return np.pad(circuit.layers[0].table(units), ((0, 0), (circuit.first_source(0), 0)))
 
 
 def outlines(spec: Spec | None) -> list[tuple[tuple[int, ...], Floats]]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netspec.exact import Floats, Ints
+from netspec.exact import Floats, Ints, error_rate
 from netspec.jit import Kernel, helper
 from netspec.runtime.branching import IMPOSSIBLE, Nodes, Program
-from netspec.runtime.rounding import FLOOR, error_rate
+from netspec.runtime.rounding import FLOOR
 
 MOST_INPUTS = 3
 FAR = 1e9  # how far the rim reaches, in boxes

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.exact import SHORT, Floats, Ints, Wholes, wholes
+from netspec.exact import SHORT, Floats, Ints, Wholes, error_rate, wholes
 from netspec.network import RESTING, Circuit, Matrix
-from netspec.runtime.rounding import FLOOR, ExactSums, error_rate
+from netspec.runtime.rounding import FLOOR, ExactSums
 from netspec.spec import NO_CLASS
 
 
@@ -49,7 +49,7 @@ class _Stage:
 
     def _room(self) -> float:
         layer = self.layer
-        doubled = 2 * np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
+        doubled = 2 * np.append(layer.stored, layer.bias)
         return float(SHORT / (1 + np.abs(doubled).sum())) if (doubled == np.rint(doubled)).all() else 0.0
 
     def sources(self, blocks: list[Floats]) -> Floats:
@@ -91,7 +91,7 @@ class Reference:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self.stages = [_Stage(circuit, position) for position in range(len(circuit.layers))]
-        self.taps_last_layer = np.array_equal(circuit.taps, np.arange(*circuit.starts[-2:]))
+        self.taps_last_layer = circuit.taps_last_layer
         self._tracks_errors = not self.taps_last_layer or any(s.reads_rounded for s in self.stages)
 
     def signals(self, x: Floats) -> list[Floats]:

@@ -1,4 +1,4 @@
-"""How far a sum in floats can be from the exact sum of decimals, and the exact sum where that matters."""
+"""The exact sum of decimals, for where a sum in floats is too near its error bound to tell."""
 
 from __future__ import annotations
 
@@ -14,15 +14,6 @@ FLOOR = 1e-150
 _MOST_EXACT_TERMS = 1 << 18  # held at one time
 
 
-def error_rate(terms: int, dtype: type[np.floating] = np.float64) -> float:
-    """A sum of products is off by at most this times the sum of their magnitudes.
-
-    It holds in any order of summation, with or without fused multiply-add. Each term costs one rounding,
-    and a few more cover each float's distance from its decimal and the rounding of the bound itself.
-    """
-    return 0.55 * (terms + 8) * float(np.finfo(dtype).eps)
-
-
 class ExactSums:
     """The exact value of w·x + b for single units of a layer."""
 
@@ -33,7 +24,7 @@ class ExactSums:
     def _places(self) -> int:
         """Decimal places that make all the layer's numbers whole, or LONG."""
         layer = self.layer
-        numbers = np.append(layer.weights if layer.dense else layer.weights.data, layer.bias)
+        numbers = np.append(layer.stored, layer.bias)
         short = None if layer.digits else short_wholes(numbers)
         return short[1] if short else LONG
 
@@ -60,11 +51,7 @@ class ExactSums:
         step = max(1, _MOST_EXACT_TERMS // max(1, x.shape[1]))
         for start in range(0, len(rows), step):
             needed, which = np.unique(units[start : start + step], return_inverse=True)
-            if layer.digits:
-                w, places = layer.digits.levelled(needed), int(layer.digits.places.max())
-            else:
-                weights = layer.weights[needed] if layer.dense else layer.weights[needed].toarray()
-                w, places = wholes(np.column_stack([weights, layer.bias[needed]]))
+            w, places = layer.whole_table(needed)
             products = x[rows[start : start + step]] * w[which, :-1]
             parts.append((products.sum(axis=1) + w[which, -1] * 10**x_places, places))
         most = max(places for _, places in parts)

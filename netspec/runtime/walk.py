@@ -9,14 +9,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from netspec.exact import Floats, Ints
+from netspec.exact import Floats, Ints, error_rate
 from netspec.jit import Kernel, reordering_kernel
 from netspec.lanes import fma, if_above, load, splat, total
 from netspec.network import Circuit
 from netspec.runtime import grid
 from netspec.runtime.branching import Nodes, Program, ending, translate
 from netspec.runtime.grid import FAR, Grid
-from netspec.runtime.rounding import FLOOR, ExactSums, error_rate
+from netspec.runtime.rounding import FLOOR, ExactSums
 
 _LANES, _MOST_LANES = 4, 8
 _BLOCK = 256

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.exact import Floats, Ints
+from netspec.exact import Floats, Ints, error_rate
 from netspec.jit import Kernel, helper
 from netspec.lanes import fma, if_above, load, prefetch, splat, store, transpose
 from netspec.network import Circuit
-from netspec.runtime.rounding import FLOOR, error_rate
+from netspec.runtime.rounding import FLOOR
 
 Singles = NDArray[np.float32]
 

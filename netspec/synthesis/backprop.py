@@ -18,7 +18,7 @@ from netspec.spec import Rows, Spec
 from netspec.synthesis.built import Built, circuit_for
 from netspec.training.descent import Schedule, descend
 from netspec.training.frames import Frame
-from netspec.training.gradients import Array, cells, split, stored
+from netspec.training.gradients import Array, cells, split
 
 _FEW_ROWS, _STARTS = 64, 12  # so few rows are meant to be fitted, and a fresh start costs little
 _WIDE = 10  # inputs
@@ -99,7 +99,7 @@ def resume(circuit: Circuit, spec: Spec, options: Options) -> Built:
     assert rows is not None
     for name in ("hidden", "activation"):
         if getattr(options, name) is not None:
-            place = spec.method.places.get(name, spec.method.place) if spec.method else None
+            place = spec.option_place(name)
             raise NetspecError(f"training keeps a network's layers, so {name} cannot be set", place, "leave it out")
     best = circuit = Circuit(**{field.name: getattr(circuit, field.name) for field in fields(Circuit)})
     least = before = _Misfit.of(circuit, rows)
@@ -139,7 +139,7 @@ def _facts(history: tuple[float, ...]) -> dict[str, Any]:
 
 
 def _finite(circuit: Circuit) -> bool:
-    return all(np.isfinite(part).all() for layer in circuit.layers for part in (stored(layer.weights), layer.bias))
+    return all(np.isfinite(part).all() for layer in circuit.layers for part in (layer.stored, layer.bias))
 
 
 def _schedule(
@@ -174,7 +174,7 @@ def _wiring(spec: Spec, hidden: tuple[int, ...], activation: Activation) -> Circ
 
 def _present(circuit: Circuit) -> Floats:
     """1 for each bias and connection, and 0 for each stored weight that stands for no connection."""
-    parts = [part for layer in circuit.layers for part in (stored(layer.weights) != 0, np.ones(len(layer)))]
+    parts = [part for layer in circuit.layers for part in (layer.stored != 0, np.ones(len(layer)))]
     return np.concatenate(parts)
 
 

@@ -169,7 +169,7 @@ def _circuit(spec: Spec, points: _Points, layer: Layer, classes: Ints, form: str
             f"form = layers takes up to {limits.LAYERED_SITES:,} sites, and this needs {counted(len(layer), 'site')}"
         )
         raise NetspecError(message, help="use form = winner, which gives the same answers, or set a tolerance")
-    units = layer.digits.levelled() if layer.digits else wholes(np.column_stack([layer.weights, layer.bias]))[0]
+    units = layer.whole_table()[0]
     varying = np.flatnonzero(points.spans)  # the other columns have no weights
     return layered(
         spec, units, classes, facets.rivals(layer.weights[:, varying], layer.bias, points.x[rows][:, varying])

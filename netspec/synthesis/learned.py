@@ -50,7 +50,7 @@ class Training:
             values = [fraction(v) for item in given for v in np.ravel(item)]
             ragged = name == "weights" and len(set(map(np.size, given)) - {1, inputs, len(values)}) > 0
             if len(values) not in (1, part.shape[1], part.size) or ragged:
-                place = spec.method.places.get(name, spec.method.place) if spec.method else None
+                place = spec.option_place(name)
                 shape = f"{counted(units, 'unit')} of {counted(inputs, 'input')}"
                 raise NetspecError(
                     f"{name} has {counted(len(values), 'number')}, for {shape}",

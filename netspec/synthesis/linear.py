@@ -30,7 +30,7 @@ def build(spec: Spec, options: Options) -> Built:
         return _delta(spec, options, None)
     for item in fields(options):
         if item.name != "learn_bias" and getattr(options, item.name) != item.default:
-            place = spec.method.places.get(item.name, spec.method.place) if spec.method else None
+            place = spec.option_place(item.name)
             raise NetspecError(f"least squares takes no steps, so it has no {item.name}", place, "add rule = delta")
     weights, bias = _least_squares(spec.rows.x, spec.rows.y, options.learn_bias)
     return Built(circuit_for(spec, (Layer("linear", "identity", weights, bias),), "values"), most_wrong=None)
@@ -38,7 +38,7 @@ def build(spec: Spec, options: Options) -> Built:
 
 def resume(circuit: Circuit, spec: Spec, options: Options) -> Built:
     layer = circuit.layers[0]
-    if len(circuit.layers) > 1 or layer.activation != "identity" or list(circuit.taps) != list(range(*circuit.starts)):
+    if len(circuit.layers) > 1 or layer.activation != "identity" or not circuit.taps_last_layer:
         raise NetspecError("the delta rule trains one layer of linear units", help="use backprop")
     return _delta(spec, options, layer)
 

@@ -44,7 +44,7 @@ def can_resume(circuit: Circuit) -> bool:
     )
     if len(circuit.layers) > 1 or len(layer) != units or len(set(layer.strict)) > 1 or circuit.rule == "first":
         return False
-    in_order = np.array_equal(circuit.taps, np.arange(*circuit.starts)) and np.array_equal(circuit.votes, range(units))
+    in_order = circuit.taps_last_layer and np.array_equal(circuit.votes, range(units))
     steps = layer.threshold and all(target.type == "bit" for target in circuit.targets)
     return in_order and (layer.activation == "identity" and units > 1 if circuit.rule == "largest" else steps)
 

@@ -10,7 +10,7 @@ from netspec.exact import Floats
 from netspec.network import RESTING, Circuit, Layer
 from netspec.runtime.reference import Reference
 from netspec.spec import Rows
-from netspec.training.gradients import Array, Model, cells, refilled, split, stored
+from netspec.training.gradients import Array, Model, cells, refilled, split
 from netspec.training.losses import deciding_taps, loss_for, threshold_taps
 
 _LEAST_SPAN = 1e-150  # a column that varies less is constant: its weights could overflow
@@ -125,7 +125,7 @@ class Frame:
         parts = []
         for position, layer in enumerate(self.circuit.layers):
             factors, centres, shift, temperature = self._around(position)
-            parts += [stored(layer.weights) * factors, (layer.bias + layer.weights @ centres - shift) / temperature]
+            parts += [layer.stored * factors, (layer.bias + layer.weights @ centres - shift) / temperature]
         return np.concatenate(parts)
 
     def folded(self, parameters: Array) -> Circuit:

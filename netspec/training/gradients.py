@@ -21,11 +21,6 @@ Loss = Callable[[Array, Array], tuple[float, Array]]
 _CELLS_AT_ONCE = 1 << 20
 
 
-def stored(weights: Matrix) -> Array:
-    """The numbers that a matrix holds, as a flat view."""
-    return np.ravel(weights if isinstance(weights, np.ndarray) else weights.data)
-
-
 def refilled(layer: Layer, values: Array) -> Matrix:
     """A matrix of the layer's pattern, on these numbers."""
     if layer.dense:
@@ -44,7 +39,7 @@ def cells(layer: Layer) -> tuple[Array, Array]:
 
 def split(circuit: Circuit, vector: Array) -> list[tuple[Array, Array]]:
     """Views of each layer's stored weights and its biases."""
-    sizes = [size for layer in circuit.layers for size in (stored(layer.weights).size, len(layer))]
+    sizes = [size for layer in circuit.layers for size in (layer.stored.size, len(layer))]
     parts = np.split(vector, np.cumsum(sizes)[:-1])
     return list(zip(parts[::2], parts[1::2], strict=True))
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.exact import Floats, Ints, Wholes, fraction, rounded, wholes
+from netspec.exact import Floats, Ints, Wholes, error_rate, fraction, rounded, wholes
 from netspec.geometry.rational import nonnegative_solution
-from netspec.runtime.rounding import FLOOR, error_rate
+from netspec.runtime.rounding import FLOOR
 
 _SMALL = 4_000  # entries; such a program is solved exactly from the start, without loading scipy
 _MOST_EXACT_SECONDS = 5.0
