@@ -13,12 +13,13 @@ import numpy as np
 
 from netspec.base.errors import NetspecError
 from netspec.base.files import STANDARD_OUTPUT, replacing
-from netspec.cli import proofs, summary
+from netspec.cli import proofs
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.outputs import is_standard_output, network_name, output_name, spare_inputs, write_network
 from netspec.cli.sources import Source, finish, takes_source
 from netspec.export.formats import FORMATS, PRECISIONS
 from netspec.export.tables.terminal import text_table
+from netspec.live import summary
 from netspec.model.footprint import TARGETS
 from netspec.network import Network
 

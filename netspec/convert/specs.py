@@ -26,6 +26,6 @@ def _add_conditions(*arguments: Any) -> NDArray[np.int64]:
     return add_conditions(*arguments)
 
 
-_HOOKS = Hooks(_load_network, _add_conditions)
-parse_spec = partial(source.parse_spec, check_method=check_method, hooks=_HOOKS)
-read_source = partial(source.read_source, check_method=check_method, hooks=_HOOKS)
+HOOKS = Hooks(_load_network, _add_conditions)
+parse_spec = partial(source.parse_spec, check_method=check_method, hooks=HOOKS)
+read_source = partial(source.read_source, check_method=check_method, hooks=HOOKS)

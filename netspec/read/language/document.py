@@ -49,12 +49,12 @@ class Document:
         self.constants: dict[str, Fraction | None] = {}  # the value of each `const`; None has been reported
 
     @cached_property
-    def _lines(self) -> list[str]:
+    def lines_of_text(self) -> list[str]:
         return self.text.split("\n")
 
     @cached_property
     def _line_starts(self) -> Ints:
-        return np.cumsum([0, *(len(line) + 1 for line in self._lines[:-1])])
+        return np.cumsum([0, *(len(line) + 1 for line in self.lines_of_text[:-1])])
 
     @property
     def digest(self) -> str:
@@ -69,7 +69,7 @@ class Document:
     def place(self, span: Span) -> Place:
         line = int(self.lines([span[0]])[0])
         column = span[0] - int(self._line_starts[line - 1]) + 1
-        return Place(self.file, line, column, max(1, span[1] - span[0]), self._lines[line - 1])
+        return Place(self.file, line, column, max(1, span[1] - span[0]), self.lines_of_text[line - 1])
 
     def coordinate(self, point: Span, position: int) -> Span:
         """Where one number of a point is. Points are many, so they do not carry this."""

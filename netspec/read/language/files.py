@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -13,13 +12,14 @@ from netspec.model.spec import Method, Spec
 from netspec.read.dialect import Dialect
 from netspec.read.language.document import Document
 from netspec.read.language.hooks import Hooks
-from netspec.read.language.syntax import Data, NetworkFile, Span, Word
+from netspec.read.language.syntax import Data, NetworkFile, Span
 
 
 def with_data(
     document: Document,
     spec: Spec,
     data: Data,
+    hooks: Hooks,
     *,
     untyped: Collection[str],
     encoding: str | None,
@@ -44,7 +44,7 @@ def with_data(
     has_header = None if header is None else header == "true"
     try:
         found = read_data(
-            _beside(document, data.file),
+            hooks.locate(document.file, data.file.text),
             label=texts.get("label"),
             ignore=tuple(word.text for word in data.options["ignore"]),
             columns=spec.domain.columns,
@@ -62,15 +62,11 @@ def with_data(
 
 def read_network(document: Document, statement: NetworkFile, hooks: Hooks) -> tuple[Circuit, str]:
     """The network, and the path of its file."""
-    path = _beside(document, statement.file)
     try:
+        path = hooks.locate(document.file, statement.file.text)
         return hooks.load_network(path), path
     except NetspecError as error:
         raise _at_statement(document, error, statement.span) from None
-
-
-def _beside(document: Document, file: Word) -> str:
-    return os.path.join(os.path.dirname(document.file), file.text)
 
 
 def _at_statement(document: Document, error: NetspecError, span: Span) -> NetspecError:

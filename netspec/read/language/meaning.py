@@ -100,7 +100,9 @@ class _Meaning:
         by_hand = is_by_hand(self.statements)
         if data:
             untyped = {item.name.text for item in inputs.items if not (item.type or item.ranges or item.gaps)}
-            spec = with_data(document, spec, data, untyped=untyped, encoding=encoding, method=method, group=self.group)
+            spec = with_data(
+                document, spec, data, self.hooks, untyped=untyped, encoding=encoding, method=method, group=self.group
+            )
             spec = replace(spec, rule_places=(document.place(data.span),) * len(spec.rules))
         elif network:
             spec = self.from_file(spec, network, inputs, outputs)
