@@ -17,6 +17,14 @@ from netspec.numeric.exact import Bools, Floats
 _ROWS_AT_ONCE = 1 << 16  # a truth table's answers would not fit in memory as floats
 
 
+class Cause(NamedTuple):
+    """What led to an update."""
+
+    step: int  # the position of its line in the trace's table
+    epoch: int  # the pass, from 1
+    row: int  # the position among the spec's rows
+
+
 @dataclass(frozen=True)
 class Trace:
     """The table of a training, step by step. `weights` has each unit's weights and bias after each update."""
@@ -25,6 +33,7 @@ class Trace:
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     weights: tuple[Floats, ...]
+    causes: tuple[Cause, ...] = ()  # one for each update, so for each of `weights` but the first
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from netspec.model.report import Trace
+from netspec.model.report import Cause, Trace
 from netspec.model.spec import Spec
 from netspec.numeric.exact import point_text, written
 from netspec.synthesis.one_layer.rules import DELTA, WINNER, Numbers
@@ -89,4 +89,5 @@ def make_trace(spec: Spec, targets: Numbers, start: Numbers, settings: Settings,
         target = _target_text(spec, settings, targets[step.row])
         rows.append((str(step.epoch), str(step.row + 1), point, nets, output, target, weights, biases))
     floats = tuple(state.astype(np.float64) for state in states)
-    return Trace(tuple(_conventions(spec, settings, start)), columns, tuple(rows), floats)
+    causes = tuple(Cause(n, step.epoch, step.row) for n, step in enumerate(outcome.steps) if step.weights is not None)
+    return Trace(tuple(_conventions(spec, settings, start)), columns, tuple(rows), floats, causes)
