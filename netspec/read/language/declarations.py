@@ -20,7 +20,7 @@ from netspec.read.language.syntax import CATEGORY, Declaration, MethodCall, Span
 
 Picture = tuple[int, int]
 
-_TYPES: dict[str, Literal["real", "int", "bit"]] = {"real": "real", "int": "int", "bit": "bit"}
+TYPES: dict[str, Literal["real", "int", "bit"]] = {"real": "real", "int": "int", "bit": "bit"}
 
 
 def check_name(document: Document, name: Word) -> None:
@@ -84,7 +84,7 @@ def _column(document: Document, item: Declaration) -> Column:
         if fill:
             document.report("no number stands in for a missing category", fill.span, "write just: or missing")
         return Column(name, "category", categories=tuple(seen), others=item.others, gaps=gaps)
-    column = Column(name, _TYPES.get(item.type.text if item.type else "", "real"), _range(document, item))
+    column = Column(name, TYPES.get(item.type.text if item.type else "", "real"), _range(document, item))
     if item.gaps is None:
         return column
     low, high = column.bounds
@@ -127,8 +127,8 @@ def _expanded(document: Document, items: list[Declaration]) -> Iterator[tuple[De
     count = 0.0
     for item in items:
         check_name(document, item.name)
-        if item.type and item.type.text not in (*_TYPES, CATEGORY):
-            advice = habits.type_name(item.type.text) or nearest(item.type.text, _TYPES)
+        if item.type and item.type.text not in (*TYPES, CATEGORY):
+            advice = habits.type_name(item.type.text) or nearest(item.type.text, TYPES)
             document.report(f"there is no type {item.type.text}", item.type.span, advice)
         for size in item.shape:
             if not (size.text.isdigit() and float(size.text)):

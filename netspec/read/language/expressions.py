@@ -24,7 +24,7 @@ _LARGEST = int(limits.MAGNITUDE)
 _LARGEST_DENOMINATOR = 10**limits.DIGITS
 _CONNECTIVES: dict[str, Literal["and", "or", "xor"]] = {"and": "and", "or": "or", "xor": "xor"}
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!="}
-_FUNCTIONS = ("abs", "min", "max")
+FUNCTIONS = ("abs", "min", "max")
 
 
 class Reader:
@@ -64,7 +64,7 @@ class Reader:
     def _operands(self, node: Operation | Call) -> Sequence[Expression]:
         """The parts that have values of their own."""
         if isinstance(node, Call):
-            return node.arguments if node.name.text in _FUNCTIONS and not node.sets else ()
+            return node.arguments if node.name.text in FUNCTIONS and not node.sets else ()
         return () if is_choice(self.scope, node) else node.parts
 
     def _word(self, word: Word) -> Typed:

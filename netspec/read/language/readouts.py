@@ -10,7 +10,7 @@ from netspec.model.readout import RULES, Label, Readout
 from netspec.read.language.document import Document
 from netspec.read.language.syntax import ReadoutCall, Value, Word, as_float
 
-_OPTIONS = {
+OPTIONS = {
     "classes": "classes = (A, B, C)",
     "label": "label = species",
     "type": "type = int64",
@@ -26,14 +26,14 @@ def declared_readout(document: Document, statement: ReadoutCall, base: Readout) 
         raise document.fatal(f"there is no readout {name.text}", name.span, nearest(name.text, RULES))
     options: dict[str, list[Word]] = {}
     for key, value in statement.call.options:
-        if key.text not in _OPTIONS:
-            document.report(f"a readout has no option {key.text}", key.span, nearest(key.text, _OPTIONS))
+        if key.text not in OPTIONS:
+            document.report(f"a readout has no option {key.text}", key.span, nearest(key.text, OPTIONS))
         elif key.text in options:
             document.report(f"the option {key.text} is set twice", key.span, "keep one of them")
         elif words := _words(key.text, value):
             options[key.text] = words
         else:
-            document.report(f"this is no value for {key.text}", key.span, f"write {_OPTIONS[key.text]}")
+            document.report(f"this is no value for {key.text}", key.span, f"write {OPTIONS[key.text]}")
 
     readout = replace(base, rule=rule)
     if "classes" in options:

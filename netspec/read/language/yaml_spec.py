@@ -31,12 +31,12 @@ from netspec.read.language.syntax import (
 from netspec.read.language.yaml_nodes import QUOTE_BITMAP, Node, compose, unfolded
 
 # The order of a file's keys means nothing, so they are read in this one: regions before their users.
-_KEYS = (
+KEYS = (
     *("const", "inputs", "units", "regions", "outputs", "classes", "scores", "table", "data", "network"),
     *("readout", "method", "expect", "assert", "require"),
 )
 # Keys that map names to expressions: the keyword of each in .ns, and an example.
-_DEFINITIONS = {
+DEFINITIONS = {
     "const": ("const", "ceiling: 120"),
     "units": ("unit", "H1: sign(x - 2)"),
     "regions": ("region", "near: x < 5"),
@@ -75,13 +75,13 @@ class _Reader:
         self.document = document
 
     def statements(self, root: Node) -> Iterator[Statement]:
-        for key, node in self.fields(root, _KEYS, "classes: {A: [[0, 0]], B: [[1, 1]]}").values():
+        for key, node in self.fields(root, KEYS, "classes: {A: [[0, 0]], B: [[1, 1]]}").values():
             if _is_empty(node):
                 continue
             if key.text in ("inputs", "outputs"):
                 yield from self.declarations(key, node)
-            elif key.text in _DEFINITIONS:
-                keyword, example = _DEFINITIONS[key.text]
+            elif key.text in DEFINITIONS:
+                keyword, example = DEFINITIONS[key.text]
                 for name, value in self.listed_pairs(node, example):
                     yield self.rule(keyword, name, value)
             elif key.text in ("assert", "require"):
