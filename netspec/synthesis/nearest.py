@@ -80,7 +80,7 @@ def _layers(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, varying: 
     sites = sites[relevant]
     pairs = geometry.neighbours(sites[:, varying], weights[varying])
     check_planes(spec, len(pairs))
-    return layered(spec, _units(sites, weights)[0], classes[relevant], pairs)
+    return layered(spec, site_units(sites, weights)[0], classes[relevant], pairs)
 
 
 def _place(spec: Spec) -> Place | None:
@@ -145,7 +145,7 @@ def descending(sites: Floats) -> Ints:
     return np.lexsort(sites.T[::-1])[::-1]
 
 
-def _units(sites: Floats, weights: Wholes, origin: Floats | None = None) -> tuple[Wholes, int]:
+def site_units(sites: Floats, weights: Wholes, origin: Floats | None = None) -> tuple[Wholes, int]:
     """p·x - |p|²/2 for each site p, less the same for the origin, as whole numbers and their decimal places.
 
     The nearer a site is to x, the larger its unit.
@@ -177,7 +177,7 @@ def _winner_layer(sites: Floats, weights: Wholes) -> Layer:
         squares = (digits**2).sum(axis=1)
         if 5 * squares.max() < SHORT and places <= 10:  # floats hold every bias exactly, which is far quicker
             return Layer("linear", "identity", sites + 0.0, squares / (-2 * 100.0**places) + 0.0)
-    units, places = _units(sites, weights, origin)
+    units, places = site_units(sites, weights, origin)
     shift = len(str(weights.max())) - 1  # brings the largest axis weight to between 1 and 10
     return Layer.exactly("linear", "identity", Digits(units, np.full(len(sites), places + shift)))
 

@@ -20,7 +20,7 @@ _DIGITS = 6  # that a mean keeps, counted from the first digit of its column's s
 def build(spec: Spec, options: Options) -> Built:
     assert spec.rows is not None
     classes = np.unique(spec.rows.y)
-    means = _class_means(spec.rows.x, spec.rows.y, classes)
+    means = class_means(spec.rows.x, spec.rows.y, classes)
     first = first_copies(means)
     distinct = first == np.arange(len(means))
     names = [spec.classes[position] for position in classes]
@@ -33,7 +33,7 @@ def build(spec: Spec, options: Options) -> Built:
     return Built(circuit, most_wrong=None, facts={"form": form}, notices=notices)
 
 
-def _class_means(x: Floats, y: Ints, classes: Ints) -> Floats:
+def class_means(x: Floats, y: Ints, classes: Ints) -> Floats:
     spans = np.ptp(x, axis=0)
     places = (_DIGITS - np.ceil(np.log10(np.where(spans > 0, spans, 1)))).astype(int).tolist()
     means = np.empty((len(classes), x.shape[1]))
