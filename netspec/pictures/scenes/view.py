@@ -1,0 +1,312 @@
+"""A flat piece of the input space, and what a network answers on it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netspec.analysis.effects import read_columns, thresholds
+from netspec.base.errors import NetspecError, counted, listing, nearest
+from netspec.base.lazy import cached_property
+from netspec.model.circuit import Circuit
+from netspec.model.domain import Column, Domain
+from netspec.model.quantiser import Quantiser
+from netspec.model.readout import NO_CLASS
+from netspec.model.spec import Rows, Spec
+from netspec.numeric.exact import Floats, Ints, rounded, written
+from netspec.numeric.scaling import standard_scaling
+from netspec.pictures.scenes.parts import Frame
+from netspec.pictures.scenes.words import MOST_PANELS, name, number
+from netspec.pictures.window import first_rows, on_single_columns, outlines, window
+from netspec.runtime.engine import Engine
+
+_MOST_POINTS = 1500
+_FEW_POINTS = 200
+_FEW_SIGNALS = 2000
+_VALUES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    circuit: Circuit
+    spec: Spec | None
+    axes: list[int]  # the positions of the one or two inputs that vary
+    held: Floats  # a value for every input
+    box: Floats  # the lowest and the highest corner. One axis is drawn as a band, from y = -1 to 1
+    given: set[str]  # the inputs that the user holds
+
+    @classmethod
+    def of(
+        cls,
+        circuit: Circuit,
+        spec: Spec | None,
+        axes: Sequence[str],
+        at: Mapping[str, float | str],
+        levels: Mapping[int, Quantiser] | None = None,
+        shown: ArrayLike | None = None,
+    ) -> View:
+        """`axes` names the inputs that vary, or is empty to have them chosen. `at` holds others at given values.
+
+        `shown` is the box, where that is not to be chosen.
+        """
+        names = [item.name for item in circuit.inputs]
+        numbers = _held_inputs(circuit.domain, at)
+        for given in (*axes, *numbers):
+            if given not in names and given in circuit.domain.positions:
+                bits = [item.name for item in circuit.inputs if item.column == given]
+                advice = f"draw along one of its bits: {listing(bits, 4)}" if bits else "the network does not use it"
+                raise NetspecError(f"{given} holds categories, so it cannot be an axis", help=advice)
+            if given not in names:
+                raise NetspecError(f"there is no input {given}", help=nearest(given, names))
+        if len(axes) > 2 or len({*axes, *numbers}) < len(axes) + len(numbers) or len(numbers) == len(names):
+            raise NetspecError("a picture needs one or two different axes, and an input that is held is not an axis")
+        box = window(circuit, spec, levels)
+        held = _typical_point(circuit, spec, box)
+        for given, value in numbers.items():
+            if not np.isfinite(value):
+                raise NetspecError(f"{given} must be held at a finite number")
+            position = names.index(given)
+            if (category := circuit.inputs[position].category) and value:
+                held[[bool(i.category and i.category[0] == category[0]) for i in circuit.inputs]] = 0
+            held[position] = value
+        free = [n for n, text in enumerate(names) if text not in numbers]
+        chosen = [names.index(given) for given in axes] or _best_axes(circuit, spec, free)
+        return cls(
+            circuit,
+            spec,
+            chosen,
+            held,
+            _plane_box(box[:, chosen] if shown is None else shown, len(chosen)),
+            set(numbers),
+        )
+
+    @cached_property
+    def engine(self) -> Engine:
+        few = self.circuit.starts[-1] <= _FEW_SIGNALS or (self.rows and len(self.rows) < _FEW_POINTS)
+        # Bits and whole numbers are drawn along a whole axis, as textbooks do, so that the lines between them show.
+        columns = (Column(item.name, range=None if item.type == "bit" else item.range) for item in self.circuit.inputs)
+        relaxed = replace(self.circuit, domain=Domain.of_columns(columns))
+        return Engine(relaxed, accelerate=not few)  # a small picture must not wait for numba
+
+    @property
+    def slow(self) -> bool:
+        """Whether each answer costs so much that the picture should ask for fewer."""
+        return not self.engine.accelerate and self.circuit.starts[-1] > 300
+
+    @cached_property
+    def sample(self) -> Ints:
+        """The positions of the rows to draw: a fixed sample, where all would only make a blot."""
+        count = len(self.spec.rows or ()) if self.spec else 0
+        if count <= _MOST_POINTS:
+            return np.arange(count)
+        return np.sort(np.random.default_rng(0).choice(count, _MOST_POINTS, replace=False))
+
+    @cached_property
+    def rows(self) -> Rows | None:
+        return self.spec.rows[self.sample] if self.spec and self.spec.rows else None
+
+    @property
+    def points(self) -> Floats:
+        return self.projected(self.rows.x) if self.rows else np.zeros((0, 2))
+
+    @property
+    def sliced(self) -> bool:
+        return len(self.axes) < len(self.held)
+
+    @property
+    def frame(self) -> Frame:
+        inputs = [self.circuit.inputs[axis] for axis in self.axes]
+        names = tuple(item.name for item in inputs)
+        return Frame(tuple(self.axes), names, tuple(item.type != "real" for item in inputs), self.held, self.box)
+
+    @cached_property
+    def allowed(self) -> Floats:
+        """The part of the box that is within the declared ranges, as a box in the unit square."""
+        ends = self.box.copy()
+        for n, axis in enumerate(self.axes):
+            item = self.circuit.inputs[axis]
+            if item.range and item.type != "bit":
+                ends[:, n] = item.range
+        return np.asarray(((ends - self.box[0]) / (self.box[1] - self.box[0])).clip(0, 1))
+
+    def placed(self, shares: Floats) -> Floats:
+        """Points of the unit square, as points of the box."""
+        return np.asarray(self.box[0] + shares * (self.box[1] - self.box[0]))
+
+    def projected(self, x: Floats) -> Floats:
+        points = np.zeros((len(x), 2))
+        points[:, : len(self.axes)] = x[:, self.axes]
+        return points
+
+    def full_inputs(self, points: Floats) -> Floats:
+        """Whole inputs, from their coordinates along the axes."""
+        x = np.tile(self.held, (len(points), 1))
+        x[:, self.axes] = points[:, : len(self.axes)]
+        return x
+
+    def _batches(self, points: Floats) -> Iterator[Floats]:
+        return map(self.full_inputs, np.array_split(points, 1 + len(points) * len(self.held) // _VALUES_AT_ONCE))
+
+    def values(self, points: Floats) -> Floats:
+        return np.concatenate([self.engine.values(x) for x in self._batches(points)])
+
+    def answers(self, points: Floats) -> Ints:
+        """For each point, a column with its class position or a column for each output's bit; or NO_CLASS."""
+        if self.circuit.targets:
+            return np.nan_to_num(self.values(points)[:, :MOST_PANELS], nan=NO_CLASS).astype(np.int64)
+        return np.concatenate([self.engine.classify(x) for x in self._batches(points)])[:, None]
+
+    def lines(self, planes: Floats) -> Floats:
+        """Rows of weights and a bias, as linear functions (a, b, c) on the unit square."""
+        origin = self.full_inputs(self.box[:1])[0]
+        with np.errstate(all="ignore"):
+            slopes = self.projected(planes) * (self.box[1] - self.box[0])
+            return np.column_stack([slopes, planes[:, :-1] @ origin + planes[:, -1]])
+
+    @cached_property
+    def first_lines(self) -> Floats:
+        """The same for the first layer. A threshold unit that does not vary here is just on or off."""
+        layer = self.circuit.layers[0]
+        step = 1 + _VALUES_AT_ONCE // len(self.held)
+        parts = (first_rows(self.circuit, slice(start, start + step)) for start in range(0, len(layer), step))
+        lines = np.concatenate([self.lines(part) for part in parts])
+        level = np.flatnonzero(~lines[:, :2].any(axis=1))
+        if layer.threshold and len(level):  # the slice may lie in the plane itself, where only exact sums can tell
+            outputs = self.engine.reference.signals(self.full_inputs(self.box[:1]))[1][0]
+            lines[level, 2] = np.where(outputs[level] > 0, 1, -1)
+        return lines
+
+    def held_text(self, positions: Sequence[int]) -> str:
+        """With no-break spaces, which keep each name beside its value."""
+        inputs = self.circuit.inputs
+        drawn = {inputs[axis].column for axis in self.axes}
+        values: dict[str, str] = {}  # a column's number comes before its bits, and its gap last
+        for n in positions:
+            item = inputs[n]
+            if item.is_number or (item.category and item.column in drawn):
+                values[item.name] = written(self.held[n])
+            elif self.held[n] == 1:
+                values[item.column] = name(item.category[1]) if item.category else "missing"
+            elif self.held[n]:
+                values[item.name] = written(self.held[n])
+            elif item.category:
+                values.setdefault(item.column, "any other")
+        return listing((f"{name(title)}\xa0=\xa0{value}" for title, value in values.items()), 16)
+
+    def notes(self) -> list[str]:
+        lines = []
+        if held := self.held_text([n for n in range(len(self.held)) if n not in self.axes]):
+            lines.append(f"A slice at {held}.")
+            if self.rows:
+                lines.append(
+                    "The points are projected onto it, so a point's own answer may differ from the one beneath it."
+                )
+        for axis in self.axes:
+            column = self.circuit.domain.columns[self.circuit.domain.sources[axis]]
+            if self.rows and column.gaps and not column.categories:
+                lines.append(f"A gap in {name(column.name)} is drawn at {number(column.fill)}.")
+        return lines + self.sample_notes()
+
+    def sample_notes(self) -> list[str]:
+        if self.rows and self.spec and self.spec.rows and len(self.rows) < len(self.spec.rows):
+            return [f"{len(self.rows):,} of the {counted(len(self.spec.rows), 'point')} are drawn."]
+        return []
+
+    def output_notes(self) -> list[str]:
+        count = len(self.circuit.targets)
+        return [f"The first {MOST_PANELS} of {count:,} outputs."] if count > MOST_PANELS else []
+
+
+def _plane_box(given: ArrayLike, axes: int) -> Floats:
+    corners = np.array(given, np.float64)
+    if corners.shape not in ((2, axes), (2, 2)):
+        raise NetspecError("a picture's box is its lowest and its highest corner, with a number for each axis")
+    box = np.array([[0.0, -1.0], [0.0, 1.0]])
+    box[:, :axes] = corners[:, :axes]
+    if not (np.isfinite(box).all() and (box[0] < box[1]).all()):
+        raise NetspecError("a picture's box must be finite, and its second corner higher than its first on each axis")
+    return box
+
+
+def _held_inputs(domain: Domain, at: Mapping[str, float | str]) -> dict[str, float]:
+    """A number for each input that is held. A category, as in {"region": "east"}, sets all the bits of its column."""
+    numbers: dict[str, float] = {}
+    for given, value in at.items():
+        column = domain.columns[domain.positions[given]] if given in domain.positions else None
+        if column and column.categories:
+            if value not in column.categories:
+                raise NetspecError(f"{given} has no category {value}", help=nearest(str(value), column.categories))
+            numbers |= {
+                item.name: float(item.category == (given, value)) for item in domain.inputs if item.column == given
+            }
+        elif isinstance(value, str):
+            raise NetspecError(f"{given} is no column of categories, so it must be held at a number")
+        else:
+            numbers[given] = value
+    return numbers
+
+
+def _typical_point(circuit: Circuit, spec: Spec | None, box: Floats) -> Floats:
+    """The median of the points, or else the middle of the window, in short numbers of each input's type."""
+    rows = (spec.rows or spec.expects) if spec else None
+    held = np.quantile(rows.x, 0.5, axis=0, method="lower") if rows else box.mean(axis=0)
+    digits = 3 + int(np.log10(1 + (np.abs(held) / (box[1] - box[0])).max()))
+    held = np.where([item.type == "real" for item in circuit.inputs], rounded(held, digits), np.floor(held))
+    columns: dict[str, list[int]] = {}
+    for position, item in enumerate(circuit.inputs):
+        if item.category:
+            columns.setdefault(item.category[0], []).append(position)
+    for bits in columns.values():  # one bit of a text column is set, or none if most rows have a category without one
+        counts = rows.x[:, bits].sum(axis=0) if rows else np.ones(1)
+        commonest = np.append(counts, len(rows) - counts.sum() if rows else 0).argmax()
+        held[bits] = np.arange(len(bits)) == commonest
+    return held
+
+
+def _best_axes(circuit: Circuit, spec: Spec | None, free: list[int]) -> list[int]:
+    """The two inputs that show most: a polygon's, or those that best part the classes, or those most used."""
+    if len(free) <= 2:
+        return free
+    drawn = outlines(spec, circuit.domain)
+    shapes = Counter(inputs[:2] for inputs, _ in drawn if len(inputs) > 1 and set(inputs[:2]) <= set(free))
+    if shapes:
+        return list(shapes.most_common(1)[0][0])
+    read = set(read_columns(circuit))
+    used = [n for n in free if circuit.domain.sources[n] in read]
+    free = used if len(used) > 1 else free
+    measured = [n for n in free if circuit.inputs[n].type != "bit"]
+    free = measured if len(measured) > 1 else free
+    if not (spec and spec.rows):
+        uses = np.count_nonzero(first_rows(circuit, slice(1000)), axis=0)
+        if on_single_columns(circuit):
+            uses = np.array([len(thresholds(circuit, position)) for position in circuit.domain.sources])
+        return _highest(free, uses, 2)
+    rows = spec.rows[:: 1 + len(spec.rows) // 3000]
+    z = standard_scaling(rows.x, least_span=0).apply(rows.x)
+    if circuit.classes:
+        return _most_separating(z, rows.y, free)
+    y = np.nan_to_num(rows.y[:, 0])
+    return _highest(free, np.abs((y - y.mean()) @ z), 2)
+
+
+def _highest(inputs: list[int], scores: Floats | Ints, count: int) -> list[int]:
+    """So many of the inputs with the highest scores, in their own order."""
+    return sorted(sorted(inputs, key=lambda n: -scores[n])[:count])
+
+
+def _most_separating(z: Floats, y: Ints, inputs: list[int]) -> list[int]:
+    """The pair of these standardised inputs on which the most rows are nearest to their own class's mean."""
+    classes = np.unique(y, return_inverse=True)[1]
+    means = np.array([z[classes == n].mean(axis=0) for n in range(classes.max() + 1)])
+    between_class_variance = (means[classes] ** 2).mean(axis=0)
+
+    def right(pair: tuple[int, int]) -> int:
+        distances = ((z[:, None, pair] - means[:, pair]) ** 2).sum(axis=2)
+        return int((distances.argmin(axis=1) == classes).sum())
+
+    return list(max(combinations(_highest(inputs, between_class_variance, 8), 2), key=right))
