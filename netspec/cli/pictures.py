@@ -14,11 +14,9 @@ from netspec.cli.display import showing_progress, tell
 from netspec.cli.outputs import spare_inputs
 from netspec.cli.sources import Source
 from netspec.explain.step import Step
-from netspec.model.report import Trace
+from netspec.live.tracing import small_trace
 from netspec.model.spec import Spec
 from netspec.network import Network
-
-_MOST_STEPS = 5_000  # of a training that is worth tracing for its picture
 
 
 def _held_input(text: str, network: Network) -> tuple[str, float | str]:
@@ -44,42 +42,51 @@ def _axis_names(text: str, network: Network) -> list[str]:
     return [name.strip() for name in text.split(",")] if text else []
 
 
-def plot(source: Source, output: str, layers: bool, axes: str, at: Sequence[str], data: str | None) -> Network:
+def plot(
+    source: Source,
+    output: str,
+    layers: bool,
+    axes: str,
+    at: Sequence[str],
+    data: str | None,
+    steps: bool = False,
+    fictive: bool = False,
+) -> Network:
     """Draw the picture, and return the network."""
     pictures.format_of(output)  # a bad name is refused before the work
     spare_inputs([data], [output])
     network = source.network([output])
     held = dict(_held_input(text, network) for text in at)
-    shown = network
+    spec = network.spec
     if data is not None:
         rows, classes, notices = source.rows(data, network)
         tell(notices)
         if len(classes) > len(network.classes):
             tell(["rows of classes that the network lacks are not drawn"])
             rows = rows[rows.y < len(network.classes)]
-        spec = network.spec or Spec(network.circuit.domain, network.classes, network.targets)
-        shown = replace(network, spec=replace(spec, rows=rows, from_data=True))
+        spec = spec or Spec(network.circuit.domain, network.classes, network.targets)
+        spec = replace(spec, rows=rows, from_data=True)
     with showing_progress():
-        shown.plot(output, layers, axes=_axis_names(axes, network), at=held)
+        names = _axis_names(axes, network)
+        figure = pictures.picture(
+            network.circuit,
+            spec,
+            network.report.method,
+            network=layers,
+            steps=steps,
+            fictive=fictive,
+            axes=names,
+            at=held,
+        )
+        pictures.save(figure, output)
     return network
 
 
-def _trace(network: Network, again: Callable[..., Network]) -> Trace | None:
-    """The trace for a picture. Only a finished training tells whether one is small, so it is run a second time."""
-    report = network.report
-    small = 0 < report.rows * len(report.history) <= _MOST_STEPS and pictures.can_follow(network.circuit)
-    if network.trace or not small or report.method not in ("perceptron", "linear"):
-        return network.trace
-    traced = again(trace=True)
-    # A trace is exact. Where the first run was in floats, the two may have gone different ways.
-    return traced.trace if report.method == "linear" or traced.report.history == report.history else None
-
-
-def plot_training(network: Network, again: Callable[..., Network], path: str) -> None:
+def plot_training(network: Network, again: Callable[..., Network], path: str, fictive: bool = False) -> None:
     """`again` repeats the training, with further options."""
     with showing_progress():
-        trace = _trace(network, again)
-        figure = pictures.training(network.circuit, network.spec, network.report, trace)
+        trace = small_trace(network, again)
+        figure = pictures.training(network.circuit, network.spec, network.report, trace, fictive)
         pictures.save(figure, path)
 
 
@@ -87,7 +94,7 @@ def write_page(network: Network, steps: Sequence[Step], source: str, path: str) 
     from netspec.explain.page import page
 
     with showing_progress():
-        trace = _trace(network, partial(api.compile, network.spec)) if network.spec else None
+        trace = small_trace(network, partial(api.compile, network.spec)) if network.spec else None
         text, notices = page(os.path.basename(source), steps, network.circuit, network.spec, network.report, trace)
     with replacing(path) as file:
         file.write(text.encode())

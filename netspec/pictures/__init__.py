@@ -13,7 +13,8 @@ from netspec.base.files import AnyPath, replacing
 from netspec.model.circuit import Circuit
 from netspec.model.report import Report, Trace
 from netspec.model.spec import Spec
-from netspec.model.unfolding import unfolded
+from netspec.pictures import scenes
+from netspec.pictures.scenes.parts import BitmapScene, KarnaughScene, PlaneScene, RegressionScene
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,43 +40,87 @@ def format_of(path: AnyPath) -> str:
     return kind
 
 
+def picture(
+    circuit: Circuit,
+    spec: Spec | None,
+    method: str = "",
+    *,
+    network: bool = False,
+    steps: bool = False,
+    fictive: bool = False,
+    axes: Sequence[str] = (),
+    at: Mapping[str, float | str] | None = None,
+) -> Figure:
+    """The picture that the options of `plot` ask for."""
+    if network and steps:
+        raise NetspecError("ask for the network or for the steps, not both", help="the last step is the network")
+    if network:
+        return layers(circuit, fictive)
+    if steps:
+        return _steps(circuit, spec, axes, at, fictive)
+    if fictive and (axes or at or not circuit.picture):
+        advice = "ask for the network or the steps as well"
+        raise NetspecError("this picture shows no thresholds, so it has no fictive input", help=advice)
+    return answers(circuit, spec, axes, at, method, fictive)
+
+
 def answers(
     circuit: Circuit,
     spec: Spec | None,
     axes: Sequence[str] = (),
     at: Mapping[str, float | str] | None = None,
     method: str = "",
+    fictive: bool = False,
 ) -> Figure:
     """What the network computes, in the kind of picture that suits it. Naming `axes` or `at` asks for a slice."""
     _need_matplotlib()
-    from netspec.analysis.effects import effects
     from netspec.pictures import grids, importance, regions, regression, style
-    from netspec.pictures.view import View
 
-    columns = circuit.domain.columns
-    fits_a_plane = len(columns) <= 2 and all(len(column.categories) <= 2 for column in columns)
-    if method == "auto" and spec and spec.rows and not (axes or at or fits_a_plane or circuit.picture):
-        return style.finished(importance.draw(effects(circuit, spec.rows)))
-    levels = circuit.domain.quantisers
-    circuit = unfolded(circuit)  # the axes are in the columns' own units
-    spec = spec and spec.encoded(circuit.domain)
-    bits = all(item.type == "bit" for item in circuit.inputs)
-    if circuit.picture and not (axes or at):
-        return style.finished(grids.bitmaps(circuit, spec))
-    view = View.of(circuit, spec, axes, at or {}, levels)
-    if any(target.type == "real" for target in circuit.targets):
-        return style.finished(regression.draw(view, sliced=bool(axes or at)))
-    if bits and len(circuit.inputs) > 2 and not axes and circuit.domain.decodable:
-        return style.finished(grids.karnaugh(view, view.given))
-    return style.finished(regions.draw(view))
+    scene = scenes.scene(circuit, spec, axes=axes, at=at, method=method, fine=True)
+    if isinstance(scene, PlaneScene):
+        figure = regions.draw(scene)
+    elif isinstance(scene, RegressionScene):
+        figure = regression.draw(scene)
+    elif isinstance(scene, BitmapScene):
+        figure = grids.bitmaps(scene, fictive)
+    elif isinstance(scene, KarnaughScene):
+        figure = grids.karnaugh(scene)
+    else:
+        figure = importance.draw(scene)
+    return style.finished(figure)
 
 
-def layers(circuit: Circuit) -> Figure:
+def layers(circuit: Circuit, fictive: bool = False) -> Figure:
     """The network itself."""
     _need_matplotlib()
     from netspec.pictures import diagram, style
 
-    return style.finished(diagram.draw(circuit))
+    return style.finished(diagram.draw(scenes.layout(circuit, fictive)))
+
+
+def has_steps(circuit: Circuit, spec: Spec | None) -> bool:
+    """Whether its steps show a whole design: points with classes, in a plane or on a line."""
+    return bool(spec and spec.task == "points" and len(circuit.inputs) <= 2 and not circuit.picture)
+
+
+def steps(circuit: Circuit, spec: Spec | None, method: str = "", fictive: bool = False) -> Figure:
+    return picture(circuit, spec, method, steps=True, fictive=fictive)
+
+
+def _steps(
+    circuit: Circuit, spec: Spec | None, axes: Sequence[str], at: Mapping[str, float | str] | None, fictive: bool
+) -> Figure:
+    _need_matplotlib()
+    from netspec.pictures import design, style
+
+    if any(target.type == "real" for target in circuit.targets):
+        advice = "draw its answers, or the network itself"
+        raise NetspecError("the steps show classes or bits, and this network has real outputs", help=advice)
+    scene = scenes.scene(circuit, spec, axes=axes, at=at, fine=True)
+    if not isinstance(scene, PlaneScene):
+        advice = "draw the network itself, or name two inputs as the axes of a slice"
+        raise NetspecError("the steps are drawn in a plane, and these inputs are bits or a bitmap", help=advice)
+    return style.finished(design.draw(scene, scenes.layout(circuit, fictive)))
 
 
 def can_follow(circuit: Circuit) -> bool:
@@ -84,7 +129,7 @@ def can_follow(circuit: Circuit) -> bool:
     return len(circuit.layers) == 1 and len(circuit.inputs) == (1 if real else 2)
 
 
-def training(circuit: Circuit, spec: Spec | None, report: Report, trace: Trace | None) -> Figure:
+def training(circuit: Circuit, spec: Spec | None, report: Report, trace: Trace | None, fictive: bool = False) -> Figure:
     """The mistakes or the loss of each pass and, from a trace, the moving line."""
     _need_matplotlib()
     from netspec.pictures import learning, style
@@ -92,8 +137,8 @@ def training(circuit: Circuit, spec: Spec | None, report: Report, trace: Trace |
     if not report.history:
         advice = "netspec plot draws the result"
         raise NetspecError(f"method {report.method} made no passes here, so there is no training to draw", help=advice)
-    spec = spec and spec.encoded(circuit.domain)
-    return style.finished(learning.draw(circuit, spec, report, trace.weights if trace and can_follow(circuit) else ()))
+    states = scenes.updates(trace) if trace and can_follow(circuit) else ()
+    return style.finished(learning.draw(circuit, spec, report, states, fictive))
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

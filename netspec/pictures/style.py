@@ -14,22 +14,18 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 
-from netspec.base.errors import printable
+from netspec.pictures.scenes import palette
 
-# Okabe and Ito's colours, and a wine red, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#E5D634", "#882255")
-_MARKERS = "os^DvP*"  # one fewer than the colours, so that 56 classes each have their own pair
-COLOURS = len(_COLOURS)
+COLOURS = len(palette.COLOURS)
 INK = "#222222"
 GREY = "#666666"
-POSITIVE = _COLOURS[0]
-NEGATIVE = _COLOURS[5]
-MOST_PANELS = 12
+POSITIVE = palette.COLOURS[0]
+NEGATIVE = palette.COLOURS[5]
 BACKED: dict[str, Any] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}  # behind a text
 
 
 def colour(position: int) -> str:
-    return _COLOURS[position % COLOURS]
+    return palette.COLOURS[position % COLOURS]
 
 
 def tint(position: int, strength: float = 0.27) -> tuple[float, float, float]:
@@ -37,24 +33,14 @@ def tint(position: int, strength: float = 0.27) -> tuple[float, float, float]:
     return red, green, blue
 
 
+def shade(position: int) -> tuple[float, float, float]:
+    """Dark enough for text on the class's tint."""
+    red, green, blue = 0.62 * np.array(to_rgb(colour(position)))
+    return red, green, blue
+
+
 def marker(position: int) -> str:
-    return _MARKERS[position % len(_MARKERS)]
-
-
-def name(text: object, most: int = 28) -> str:
-    shown = printable(text)
-    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
-
-
-def number(value: float) -> str:
-    """Exact if that is short, and else marked as rounded."""
-    exact = f"{value + 0.0:.{4 if abs(value) < 100 else 6}g}"
-    return (exact if float(exact) == value else f"≈{value:.3g}").replace("-", "−")
-
-
-def equation(left: str, value: float) -> str:
-    text = number(value)
-    return f"{left} ≈ {text[1:]}" if text.startswith("≈") else f"{left} = {text}"
+    return palette.MARKERS[position % len(palette.MARKERS)]
 
 
 def new_figure(width: float, height: float, layout: Literal["compressed", "constrained"] = "compressed") -> Figure:
@@ -70,12 +56,13 @@ def panels(count: int, width: float, height: float, across: int = 3) -> tuple[Fi
     return figure, [figure.add_subplot(grid[divmod(n, across)]) for n in range(count)]
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(ax: Axes | Figure, entries: Sequence[tuple[Any, str]], **place: Any) -> None:
+    """To the right of the axes, unless `place` has other arguments for matplotlib."""
     if not entries:
         return
     handles: list[Artist] = [handle for handle, _ in entries]
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0, "frameon": False}
-    made = ax.legend(handles, ["."] * len(entries), ncols=1 + len(entries) // 17, handleheight=1.3, **place)
+    place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "ncols": 1 + len(entries) // 17} | place
+    made = ax.legend(handles, ["."] * len(entries), handleheight=1.3, borderaxespad=0, frameon=False, **place)
     # Set afterwards, since matplotlib drops a label that starts with an underscore.
     for text, (_, label) in zip(made.get_texts(), entries, strict=True):
         text.set_text(label)

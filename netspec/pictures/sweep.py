@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from netspec.pictures import style
+from netspec.pictures.scenes import words
 
 _CROWDED = 0.06  # points nearer than this share of the axes' width and height share one label
 
@@ -26,7 +27,7 @@ class Panel(NamedTuple):
 
 
 def draw(panels: Sequence[Panel], caption: str) -> Figure:
-    shown = panels[: style.MOST_PANELS]
+    shown = panels[: words.MOST_PANELS]
     figure, axes = style.panels(len(shown), 7.5, 4.2, across=2)
     for ax, panel in zip(axes, shown, strict=True):
         _curves(ax, panel)
@@ -44,10 +45,10 @@ def _curves(ax: Axes, panel: Panel) -> None:
         sizes = [point.weights for point in by_size]
         values = [point.score for point in by_size]
         (line,) = ax.plot(sizes, values, color=style.colour(n), marker=style.marker(n), linewidth=1.6)
-        entries.append((line, style.name(name, 40)))
+        entries.append((line, words.name(name, 40)))
     _size_axis(ax, [point.weights for _, points in panel.curves for point in points])
     ax.margins(0.08, 0.12)
-    ax.set_ylabel(style.name(panel.measure, 50))
+    ax.set_ylabel(words.name(panel.measure, 50))
     if panel.measure == "accuracy":
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.set_yticks([tick for tick in ax.get_yticks() if ax.get_ylim()[0] <= tick <= min(1.0001, ax.get_ylim()[1])])

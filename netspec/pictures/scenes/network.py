@@ -12,7 +12,7 @@ from netspec.pictures.scenes import placing
 from netspec.pictures.scenes.parts import Box, Edge, Layout, Node, Title
 from netspec.pictures.scenes.placing import ALONG, BOX_HEIGHT, BOX_WIDTH, RADIUS, Places
 from netspec.pictures.scenes.wiring import Column, Wire, columns_of, wires_into
-from netspec.pictures.scenes.words import equation, name, number
+from netspec.pictures.scenes.words import bias_text, name, number
 
 _MOST_LABELS = 36  # weights that are written in one layer
 _FEW_WEIGHTS = 48  # in a whole diagram; with more, those of 1 and -1 go without saying
@@ -86,7 +86,7 @@ def _bias(circuit: Circuit, column: Column, unit: int, fictive: bool, captioned:
         return None, ""
     layer = circuit.layers[column.layers.start]
     bias = float(layer.bias[unit])
-    parts = [equation("θ", -bias) if fictive else equation("b", bias)] if captioned else []
+    parts = [bias_text(bias, fictive)] if captioned else []
     if layer.strict[unit]:
         parts.append("strict")
     return bias, ", ".join(parts)

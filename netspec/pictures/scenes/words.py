@@ -21,3 +21,8 @@ def number(value: float) -> str:
 def equation(left: str, value: float) -> str:
     text = number(value)
     return f"{left} ≈ {text[1:]}" if text.startswith("≈") else f"{left} = {text}"
+
+
+def bias_text(bias: float, fictive: bool) -> str:
+    """With a fictive input of -1, a unit has a threshold in place of its bias."""
+    return equation("θ", -bias) if fictive else equation("b", bias)
