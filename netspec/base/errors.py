@@ -116,6 +116,8 @@ def optional(module: str, extra: str) -> ModuleType:
     """Import a library that only an extra installs."""
     try:
         return importlib.import_module(module)
+    except NetspecError:  # in a browser, where nothing can be installed, the import gives its own advice
+        raise
     except ImportError as error:
         advice = f'in your clone of netspec, run: pip install ".[{extra}]"'
         raise NetspecError(f"this needs {module}, which is not installed", help=advice) from error

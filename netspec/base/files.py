@@ -32,6 +32,11 @@ STANDARD_OUTPUT = _StandardOutput("-")
 draft_guard: ContextVar[Callable[[Path], AbstractContextManager[object]]] = ContextVar("guard", default=nullcontext)
 
 
+def cache_folder() -> Path:
+    """Where netspec keeps what it can make or fetch again. It may not exist yet."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "netspec")
+
+
 def open_input(path: AnyPath) -> BinaryIO:
     try:
         return open(path, "rb")

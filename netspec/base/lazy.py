@@ -1,7 +1,9 @@
-"""Attributes that are computed on first use."""
+"""Attributes that are computed, and libraries that are loaded, on first use."""
 
 from __future__ import annotations
 
+import importlib
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,4 +26,16 @@ else:
             return vars(instance).setdefault(self.function.__name__, self.function(instance))
 
 
-__all__ = ["cached_property"]
+@cache
+def has_library(name: str) -> bool:
+    """Load the library, if it is there. A browser lacks most of those that hold compiled code."""
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:  # it is there, but broken
+            raise
+        return False
+    return True
+
+
+__all__ = ["cached_property", "has_library"]

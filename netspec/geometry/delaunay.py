@@ -29,7 +29,7 @@ def _insertion_order(points: Floats) -> Ints:
     count, axes = points.shape
     if count < 64:
         return np.arange(count)
-    bits = np.arange(16)
+    bits = np.arange(16, dtype=np.int64)
     # For each 16-bit number, its bits moved apart so that those of the axes interleave.
     spaced = (((np.arange(1 << 16)[:, None] >> bits) & 1) << (axes * bits)).sum(axis=1)
     rounds_from_last = np.minimum(np.random.default_rng(0).standard_exponential(count) / np.log(8), 15).astype(np.int64)

@@ -11,8 +11,9 @@ from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 
+from netspec.base.lazy import has_library
+from netspec.geometry.rings import is_plain_polygon
 from netspec.numeric.exact import Floats, short_wholes, wholes
 
 Edge = tuple[int, int]  # from one corner to another
@@ -27,6 +28,10 @@ class Piece(NamedTuple):
 
 def convex_pieces(rings: tuple[Floats, ...]) -> tuple[list[Piece], str]:
     """The pieces; and what was wrong with the outline, if it had to be repaired."""
+    if not has_library("shapely") and is_plain_polygon(rings):  # as in a browser
+        return _Outline([np.vstack([ring, ring[:1]]) for ring in rings]).trapezoids(), ""
+    import shapely
+
     # As whole numbers, short decimals are exact in floats, so shapely sees the very polygon that was typed.
     short = short_wholes(np.vstack(rings))
     scale = 10.0 ** short[1] if short else 1.0
@@ -37,12 +42,18 @@ def convex_pieces(rings: tuple[Floats, ...]) -> tuple[list[Piece], str]:
         fault, _, where = shapely.is_valid_reason(shape).lower().rstrip("]").partition("[")
         fault += f" near ({', '.join(f'{float(v) / scale:.6g}' for v in where.split())})"
         shape = shapely.make_valid(shape, method="structure", keep_collapsed=False)
-    parts = (_Outline(part, scale) for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
-    return [piece for part in parts for piece in part.merged_triangles() or part.trapezoids()], fault
+    pieces = []
+    for part in shapely.get_parts(shapely.get_parts(shape)):
+        if part.area:
+            outline = _Outline([shapely.get_coordinates(ring) / scale for ring in shapely.get_rings(part)])
+            pieces += outline.merged_triangles(part, scale) or outline.trapezoids()
+    return pieces, fault
 
 
 def outline_position(rings: Sequence[Floats]) -> int:
     """Which ring is the outline: the first, unless it is a hole in another ring that encloses all the rest."""
+    import shapely
+
     areas = _enclosed(rings)
     largest = int(shapely.area(areas).argmax())
     return largest if shapely.covers(areas[largest], areas[shapely.area(areas) > 0]).all() else 0
@@ -53,6 +64,8 @@ def misplaced_hole(rings: Sequence[Floats]) -> tuple[int, str] | None:
 
     A repair could only guess at these. It would turn a hole outside the outline into area, for example.
     """
+    import shapely
+
     areas = _enclosed(rings)
     outline = areas[0]
     shapely.prepare(outline)
@@ -71,16 +84,16 @@ def misplaced_hole(rings: Sequence[Floats]) -> tuple[int, str] | None:
 
 def _enclosed(rings: Sequence[Floats]) -> Any:
     """An array with the area inside each ring."""
+    import shapely
+
     return shapely.make_valid([shapely.Polygon(ring) for ring in rings], method="structure", keep_collapsed=False)
 
 
 class _Outline:
     """A valid polygon in exact numbers. `edges` run with the inside on their left."""
 
-    def __init__(self, shape: Any, scale: float) -> None:
-        self.shape = shape
-        self.scale = scale
-        rings = [shapely.get_coordinates(ring) / scale + 0.0 for ring in shapely.get_rings(shape)]
+    def __init__(self, closed_rings: Sequence[Floats]) -> None:
+        rings = [ring + 0.0 for ring in closed_rings]
         distinct = dict.fromkeys(map(tuple, np.vstack(rings).tolist()))
         self.numbers = {point: n for n, point in enumerate(distinct)}
         self.points = np.array(list(self.numbers))
@@ -106,14 +119,16 @@ class _Outline:
         (ax, ay), (bx, by) = self.exact[a], self.exact[b]
         return (ay - by) * self.unit, (bx - ax) * self.unit, ax * by - ay * bx
 
-    def _triangles(self) -> dict[Edge, int]:
+    def _triangles(self, shape: Any, scale: float) -> dict[Edge, int]:
         """The third corner for each anticlockwise edge; or nothing, unless the triangles provably tile the polygon.
 
         Where holes touch, shapely now and then fails, or returns triangles that cover the wrong area.
         """
+        import shapely
+
         try:
-            triangles = shapely.constrained_delaunay_triangles(self.shape)
-            corners = self._numbered(shapely.get_coordinates(triangles) / self.scale)
+            triangles = shapely.constrained_delaunay_triangles(shape)
+            corners = self._numbered(shapely.get_coordinates(triangles) / scale)
         except (shapely.errors.GEOSException, KeyError):
             return {}
         thirds: dict[Edge, int] = {}
@@ -136,10 +151,10 @@ class _Outline:
                 ends[*lowest_terms, b] -= sign
         return {} if any(ends.values()) else thirds
 
-    def merged_triangles(self) -> list[Piece]:
+    def merged_triangles(self, shape: Any, scale: float) -> list[Piece]:
         """Drop each seam whose loss leaves both its ends convex, longest first (Hertel and Mehlhorn)."""
         # For each edge of a piece: the corner after it, and the corner before it.
-        after = self._triangles()
+        after = self._triangles(shape, scale)
         before = dict(after)
         seams = [(a, b) for a, b in after if a < b and (b, a) in after]
         for a, b in sorted(seams, key=lambda seam: -np.hypot(*(self.points[seam[0]] - self.points[seam[1]]))):

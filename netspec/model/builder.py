@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from netspec.base.errors import require
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Domain
-from netspec.model.layer import Activation, Digits, Layer, Matrix, check_size
+from netspec.model.layer import Activation, Digits, Layer, Matrix, check_size, matrix_of
 from netspec.model.readout import Readout
 from netspec.numeric.exact import Bools, Ints, decimal_wholes, fraction
 
@@ -136,13 +136,8 @@ def read_out(circuit: Circuit, readout: Readout) -> Circuit:
 
 def _matrix(units: Ints, columns: Ints, values: NDArray[Any], shape: tuple[int, int]) -> Matrix:
     """Dense while small or well filled, else sparse. Connections that repeat add up."""
-    if shape[0] * shape[1] <= max(_MOST_DENSE, 4 * len(values)):
-        dense = np.zeros(shape)
-        np.add.at(dense, (units, columns), values)
-        return dense
-    from scipy.sparse import csr_array
-
-    return csr_array((values.astype(np.float64), (units, columns)), shape=shape)
+    dense = shape[0] * shape[1] <= max(_MOST_DENSE, 4 * len(values))
+    return matrix_of(units, columns, values.astype(np.float64), shape, dense)
 
 
 def _digits(units: Ints, columns: Ints, values: NDArray[Any], bias: NDArray[Any], shape: tuple[int, int]) -> Digits:

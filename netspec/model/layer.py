@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError
-from netspec.base.lazy import cached_property
+from netspec.base.lazy import cached_property, has_library
 from netspec.model.frozen import Frozen, freeze
 from netspec.numeric.exact import (
     SHORT,
@@ -26,11 +26,23 @@ from netspec.numeric.exact import (
 )
 
 Matrix = Any  # a dense array, or a scipy.sparse.csr_array: scipy loads only when one is needed
+_MOST_WITHOUT_SCIPY = 1 << 22  # weights of a dense array that stands in for a sparse one
 
 Activation = Literal["sign", "step", "identity", "relu", "tanh", "qrelu"]
 QRELU_TOP = 127  # a qrelu unit puts out floor(w·x + b), limited to 0..127, so that it fits an int8_t
 # A threshold unit fires, putting out 1, when w·x + b is at least 0 (above 0, if strict). Else it puts out:
 RESTING = {"sign": -1.0, "step": 0.0}
+
+
+def matrix_of(units: Ints, columns: Ints, values: Floats, shape: tuple[int, int], dense: bool) -> Matrix:
+    """Connections that repeat add up. Where there is no scipy, as in a browser, a modest matrix is dense anyway."""
+    if dense or (shape[0] * shape[1] <= _MOST_WITHOUT_SCIPY and not has_library("scipy")):
+        weights = np.zeros(shape)
+        np.add.at(weights, (units, columns), values)
+        return weights
+    from scipy.sparse import csr_array
+
+    return csr_array((values, (units, columns)), shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import logging
 import math
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 
 def usable(environment: Mapping[str, str] = os.environ, root: Path = Path("/")) -> int:
     """The least of the processors that this process may run on, its CPU quota, and the user's limit."""
+    if sys.platform == "emscripten":  # Python in a browser cannot start a thread
+        return 1
     processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(processors, _user_limit(environment) or processors, *_quotas(root))
 

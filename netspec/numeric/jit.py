@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from netspec.base.lazy import has_library
 from netspec.base.progress import stage
 from netspec.numeric import cores
 
@@ -129,8 +130,13 @@ def loaded() -> bool:
 
 @cache
 def enabled() -> bool:
-    """Load numba, and say whether it compiles. Under NUMBA_DISABLE_JIT=1 it does not, and kernels run as Python."""
+    """Load numba, and say whether it compiles. Under NUMBA_DISABLE_JIT=1 it does not, and kernels run as Python.
+
+    They do in a browser too, which has no numba.
+    """
     with loading, _not_working():
+        if not has_library("numba"):
+            return False
         import numba
         from llvmlite.binding import ffi
         from numba.core.compiler_lock import global_compiler_lock

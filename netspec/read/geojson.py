@@ -13,6 +13,8 @@ import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError, Place, Problem, counted, listing, nearest
+from netspec.base.lazy import has_library
+from netspec.geometry.rings import is_plain_polygon
 from netspec.model.conditions import Condition, Logic, Polygon
 from netspec.model.domain import Column, Domain
 from netspec.model.readout import Output
@@ -181,7 +183,7 @@ def _areas(features: list[dict[str, Any]], file: str, skipped: Counter[str], not
 
 def _outline_first(polygon: Polygon) -> Polygon:
     """The same object, unless its rings are in the wrong order."""
-    if len(polygon.rings) == 1:
+    if len(polygon.rings) == 1 or (not has_library("shapely") and is_plain_polygon(polygon.rings)):
         return polygon
     from netspec.geometry.polygons import misplaced_hole, outline_position
 

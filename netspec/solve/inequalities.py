@@ -15,6 +15,7 @@ import numpy as np
 
 from netspec.numeric.exact import Floats, Ints, Wholes, error_rate, fraction, rounded, wholes
 from netspec.numeric.scaling import standard_scaling
+from netspec.solve.least_squares import nonnegative_fit
 from netspec.solve.rational import nonnegative_solution
 
 _SMALL = 4_000  # entries; such a program is solved exactly from the start, without loading scipy
@@ -91,12 +92,10 @@ class Inequalities:
         goal = np.append(np.zeros(self.unknowns), 1)
         for _ in range(200):
             self.allowance.spend(1e-3 + 2e-9 * len(chosen) * self.unknowns**2)
-            from scipy.optimize import nnls
-
             ones = np.ones(len(chosen))
             table = self._matrix(chosen, np.column_stack([scaling.apply(self.x[chosen // self.classes]), ones]))
             try:
-                shares, residual = nnls(np.vstack([table.T, ones]), goal, maxiter=50 * len(chosen))
+                shares, residual = nonnegative_fit(np.vstack([table.T, ones]), goal, 50 * len(chosen))
             except RuntimeError:
                 break
             support = chosen[shares > 0]

@@ -28,6 +28,7 @@ from netspec.analysis.proving.kernels import PLANE
 from netspec.analysis.proving.program import HIGH, LOW, Case, Point, Program, State, Values
 from netspec.analysis.proving.relaxation import Guess, Relaxation
 from netspec.analysis.proving.rounding import in_decimals
+from netspec.base.lazy import has_library
 from netspec.numeric.exact import Floats
 
 _ADDED_AT_ONCE = 40  # nodes, to a linear program
@@ -80,7 +81,7 @@ class Search:
         self._exact_rows: dict[int, None] = {}  # nodes that have mattered to exact programs
         self._enclosed: list[int] = []  # the planes round which a box was last put
         is_small = len(program.graph.source) <= _SMALL and not boxed
-        self._uses_floats = program.floats_suffice and not is_small
+        self._uses_floats = program.floats_suffice and not is_small and has_library("highspy")
 
     def step(self) -> Point | None:
         """Work on one case. Returns a point if it finds one."""

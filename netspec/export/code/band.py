@@ -79,7 +79,7 @@ def _margins_within(plan: Plan, low: Floats, high: Floats) -> Margins:
     below = np.abs(low[encoding.numbers] - encoding.centres)
     above = np.abs(high[encoding.numbers] - encoding.centres)
     flags = np.ones(len(encoding.gaps) + len(encoding.matches))
-    looked_up = np.maximum.reduceat(np.abs(encoding.table), encoding.offsets)
+    looked_up = np.maximum.reduceat(np.abs(encoding.table), encoding.offsets.astype(np.intp))
     return margins(plan, np.concatenate([np.maximum(below, above), flags, looked_up])[None])
 
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from netspec.base.lazy import cached_property
 from netspec.model.domain import Domain
-from netspec.model.layer import QRELU_TOP, RESTING, Activation, Matrix
+from netspec.model.layer import QRELU_TOP, RESTING, Activation, Matrix, matrix_of
 from netspec.model.readout import Readout
 from netspec.numeric.exact import Bools, Floats, Ints
 
@@ -214,13 +214,7 @@ class Entries(NamedTuple):
         return cls(units, weights.indices.astype(np.int64), weights.data)
 
     def matrix(self, shape: tuple[int, int], dense: bool) -> Matrix:
-        if dense:
-            weights = np.zeros(shape)
-            weights[self.units, self.columns] = self.values
-            return weights
-        from scipy.sparse import csr_array
-
-        return csr_array((self.values, (self.units, self.columns)), shape)
+        return matrix_of(self.units, self.columns, self.values, shape, dense)
 
 
 def product(signals: Numbers, weights: Matrix) -> Numbers:

@@ -10,19 +10,25 @@ from pathlib import Path
 
 import lark
 
+from netspec.base.files import cache_folder
+
 STARTS = ["spec", "declarations", "type", "condition", "method", "row", "point"]
 
 
-def load_parser(builder: object) -> lark.Lark:
-    """An LALR parser that hands each rule's parts to the builder's method of that name."""
+def grammar_file() -> Path:
     package = Path(__file__).parents[2]
     folder = package / "grammars"
     if not folder.is_dir():  # in a clone it is beside the package, and a wheel has it inside
         folder = package.parent / "grammars"
-    grammar = (folder / "netspec.lark").read_text("utf-8")
+    return folder / "netspec.lark"
+
+
+def load_parser(builder: object) -> lark.Lark:
+    """An LALR parser that hands each rule's parts to the builder's method of that name."""
+    grammar = grammar_file().read_text("utf-8")
 
     # The tables are a pickle, so they must not sit where another user could write them.
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "netspec")
+    home = cache_folder()
     version = zlib.crc32(f"{grammar}{STARTS}{lark.__version__}{sys.version_info[:2]}".encode())
     cached = home / f"parser-{version:08x}"
     # Lark writes in place, so a new cache gets a private name until it is whole.

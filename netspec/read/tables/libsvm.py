@@ -137,7 +137,7 @@ def _parsed(file: str, rows: list[tuple[int, str, str]]) -> _Sparse:
         at = next(n for n, word in enumerate(words[1::2]) if not is_float(word))
         message = f'"{words[2 * at + 1][:60]}" at index {indices[at]} is not a number'
         raise table_error(file, message, "write numbers with a decimal point", lines[owners[at]]) from None
-    keys = np.sort(owners << 32 | indices)
+    keys = np.sort(owners.astype(np.int64) << 32 | indices)
     if len(twice := keys[1:][keys[1:] == keys[:-1]]):
         row, index = divmod(int(twice[0]), 1 << 32)
         raise table_error(file, f"this row has the index {index} twice", "keep one of the values", lines[row])

@@ -1,7 +1,12 @@
-"""Cutting lines of text into cells, which pyarrow does. Text comes as UTF-8 that ends with a whole row."""
+"""Cutting lines of text into cells, which pyarrow does, or in a browser Python's own `csv`.
+
+Text comes as UTF-8 that ends with a whole row.
+"""
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -10,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netspec.base.lazy import has_library
 from netspec.read.tables.cells import GAPS, Cells, Words, trimmed
 from netspec.read.tables.layout import Row
 from netspec.read.tables.table import Block, table_error
@@ -22,7 +28,8 @@ def split_rows(file: str, text: bytes, delimiter: str, first_line: int = 1, widt
     """Rows of any length, without comments. A blank line has no cells. Rows of `width` cells are the quickest."""
     data = _tidied(text, delimiter)
     lines = data.decode().split("\n")
-    records = _records(data + _END.encode(), delimiter, width)
+    data += _END.encode()
+    records = _records(data, delimiter, width) if has_library("pyarrow") else _plain_records(file, data, delimiter)
     at = 0
     for record in records:
         if at == len(lines) - 1:
@@ -44,6 +51,13 @@ def _runs_on(lines: list[str], delimiter: str, width: int) -> bool:
     if sum(line.count('"') for line in lines) % 2:
         return True
     return delimiter != " " and width > 1 and all(line.count(delimiter) == width - 1 for line in lines)
+
+
+def _plain_records(file: str, data: bytes, delimiter: str) -> list[tuple[str, ...]]:
+    try:
+        return list(map(tuple, csv.reader(io.StringIO(data.decode()), delimiter=delimiter)))
+    except csv.Error as error:  # its limit on a cell's length is a setting of the whole process
+        raise table_error(file, f"cannot read this file: {error}", "look for a quote that is not closed") from error
 
 
 def _records(data: bytes, delimiter: str, width: int) -> list[tuple[str, ...]]:
@@ -80,6 +94,8 @@ def split_columns(
 
     With no `decimal` mark, only whole numbers are plain.
     """
+    if not has_library("pyarrow"):
+        return None
     import pyarrow
 
     data = _tidied(text, delimiter)
@@ -109,7 +125,7 @@ def _parse(
     other_row: Callable[[Any], str] | None = None,
 ) -> Any:
     import pyarrow
-    from pyarrow import csv
+    import pyarrow.csv
 
     pool = pyarrow.system_memory_pool()  # the default one reserves a gigabyte of address space
     # A copy that pyarrow owns. Its reading thread needs the GIL to let go of Python's bytes, and at exit that aborts.
@@ -120,13 +136,13 @@ def _parse(
         "double": pyarrow.float64(),
         "words": pyarrow.dictionary(pyarrow.int32(), pyarrow.string()),
     }
-    return csv.read_csv(
+    return pyarrow.csv.read_csv(
         pyarrow.BufferReader(buffer),
-        csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(
+        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=skip_blank, invalid_row_handler=other_row
         ),
-        csv.ConvertOptions(
+        pyarrow.csv.ConvertOptions(
             column_types={str(n): kinds[kind] for n, kind in types.items()},
             include_columns=list(map(str, types)),
             null_values=list(GAPS),

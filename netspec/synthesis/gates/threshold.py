@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.base.errors import NetspecError
+from netspec.base.lazy import has_library
 from netspec.numeric.exact import Bools, Floats, Ints
 from netspec.solve.hinge import Fit
 from netspec.solve.inequalities import Allowance, Inequalities, OutOfTime, Share
@@ -113,7 +114,7 @@ def _least(x: Bools, signals: Sequence[int], goal: Goal, known: Gate, allowance:
             total += 1
         elif goal.met_by(found := _gate(signals, tried[fits[0]], lowest_on[fits[0]]), x, Allowance()):
             return found, True
-    if total >= known.total or len(signals) > _MOST_SOLVED:
+    if total >= known.total or len(signals) > _MOST_SOLVED or not has_library("scipy"):
         return known, total >= known.total
     for whole in (False, True):  # the relaxation gathers the rows that matter, and is often whole as it stands
         while True:
