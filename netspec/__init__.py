@@ -36,4 +36,11 @@ else:
         return sorted({*globals(), *__all__})
 
 
+def load_ipython_extension(shell: object) -> None:
+    """IPython calls this for `%load_ext netspec`."""
+    from netspec.notebook.magic import register
+
+    register(shell)
+
+
 del TYPE_CHECKING

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netspec import compiler
 from netspec.base.errors import NetspecError, Place, counted, listing, optional, require
@@ -21,31 +19,30 @@ from netspec.base.lazy import cached_property
 from netspec.compiler import with_method
 from netspec.convert.specs import read_source
 from netspec.model.circuit import Circuit
-from netspec.model.domain import UNKNOWN, Column, Domain, Input
+from netspec.model.domain import Column, Input
 from netspec.model.footprint import Target
 from netspec.model.layer import Layer
-from netspec.model.readout import NO_CLASS, Label, Output, Rule
+from netspec.model.readout import Label, Output, Rule
 from netspec.model.reasons import Reasons
 from netspec.model.report import UNCHECKED, Report, Trace
 from netspec.model.spec import Rows, Spec
-from netspec.model.validation import label_array
-from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
 from netspec.read import source
-from netspec.runtime.engine import Engine
+from netspec.runtime.answering import Answering
 
 if TYPE_CHECKING:
     import networkx
     from matplotlib.figure import Figure
 
     from netspec.analysis.proving.results import Result
+    from netspec.explain.explanation import Explanation
 
 _EARLIER_ROWS = "only these rows were checked: the earlier rows, rules and expects were not, and may now be wrong"
 _EARLIER_ROWS_ONLY = "the rules and requires are kept, but the earlier rows and expects were not checked"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Answering):
     """A finished network. It never changes, and is safe to share between threads and processes."""
 
     circuit: Circuit
@@ -100,41 +97,8 @@ class Network:
         )
 
     @cached_property
-    def engine(self) -> Engine:
-        return Engine(self.circuit)
-
-    @cached_property
     def reasons(self) -> Reasons:
         return Reasons.of(self.report.reasons, self.circuit)
-
-    @cached_property
-    def _column_matrix(self) -> Callable[[Any, Domain], NDArray[Any]]:
-        """The reader of arrays and frames. It loads on first use, since compiling a spec does not need it."""
-        with jit.loading:
-            from netspec.read.tables.arrays import column_matrix
-
-        return column_matrix
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A label for each row, None being "no class"; or the outputs, a column for each if there are several."""
-        readout = self.circuit.readout
-        if readout.targets:
-            values = self.engine.values(self._readable_rows(X))
-            if readout.bits.all() and not np.isnan(values).any():
-                values = values.astype(np.int64)
-            return values[:, 0] if len(readout.targets) == 1 else values
-        positions, complete = self._positions(X)
-        return positions if complete and self._numbered else self._labels[complete].take(positions)
-
-    def predict_index(self, X: Any) -> Ints:
-        """A position in `classes` for each row, or -1 for "no class"."""
-        self._need_classes()
-        return self._positions(X)[0]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """A column for each class: softmax probabilities, or 0 and 1 from a network of threshold layers."""
-        self._need_classes()
-        return self.engine.probabilities(self._readable_rows(X))
 
     def why(self, X: Any) -> list[str]:
         """For each row: the rule that answers it, the require that overrules, or the columns that decide."""
@@ -142,9 +106,18 @@ class Network:
 
         return Why(self.engine, self.reasons).texts(self._readable_rows(X)).tolist()  # type: ignore[no-any-return]
 
-    def _need_classes(self) -> None:
-        if self.targets:
-            raise NetspecError("this network has outputs, not classes", help="use predict")
+    def explain(self, points: Any = None, *, fictive: bool = False) -> Explanation:
+        """The design step by step, and then how each of these rows gets its answer. Print it, show it or save it."""
+        from netspec.explain.explanation import Explanation
+
+        rows = () if points is None else np.asarray(self._readable_rows(points), np.float64)
+        return Explanation.of(self.circuit, self.spec, self.report, self.trace, rows, fictive)
+
+    def table(self, *, fictive: bool = False) -> str:
+        """The weight table that `netspec compile` prints."""
+        from netspec.export.tables.terminal import text_table
+
+        return text_table(self.circuit, fictive=fictive)
 
     def check(self, claim: str | os.PathLike[str] | Spec, seconds: float = 60) -> Result:
         """Prove an assertion, the property in a VNN-LIB file, or that the network meets a spec or a spec's file.
@@ -186,59 +159,6 @@ class Network:
         found = array_rows(X, y, self.circuit.domain, classes=self.classes, outputs=self.targets)
         return retrain(self, found, method, options)
 
-    def outputs(self, X: Any) -> Floats:
-        """The signals of the output units, which are the last layer unless connections skip."""
-        return self.engine.outputs(self._readable_rows(X))
-
-    def _positions(self, X: Any) -> tuple[Ints, bool]:
-        """The answers, and whether every row has one. Only if not are the rows searched for gaps."""
-        x = self._rows(X)
-        positions = self.engine.classify(x)
-        complete = not len(x) or bool((positions[0] if len(x) == 1 else positions.min()) != NO_CLASS)
-        if not complete:
-            self._refuse_unreadable(x)
-        return positions, complete
-
-    def _rows(self, X: Any) -> NDArray[Any]:
-        x = self._column_matrix(X, self.circuit.domain)
-        for position in self._open_columns:
-            if count := int(np.count_nonzero(x[:, position] == UNKNOWN)):
-                name = self.columns[position].name
-                message = f"column {name} has a new category in {counted(count, 'row')}, read as none of the known ones"
-                warnings.warn(message, UserWarning, stacklevel=4)
-        return x
-
-    @cached_property
-    def _open_columns(self) -> list[int]:
-        return [position for position, column in enumerate(self.columns) if column.others]
-
-    def _readable_rows(self, X: Any) -> NDArray[Any]:
-        x = self._rows(X)
-        self._refuse_unreadable(x)
-        return x
-
-    def _refuse_unreadable(self, x: NDArray[Any]) -> None:
-        domain = self.circuit.domain
-        if (unreadable := domain.unreadable(x)).any():
-            row = int(unreadable.argmax())
-            position = int(domain.unreadable_cells(x[row : row + 1]).argmax())
-            column, value = self.columns[position], float(x[row, position])
-            message = f"row {row} (counting from 0) has {column.fault(value)} in column {column.name}"
-            advice = "such a row has no answer: fill it in or leave it out"
-            if self.report.method == "auto" and np.isnan(value):
-                advice += "; or fit with gaps=True, which allows a gap in any column"
-            raise NetspecError(message, help=advice)
-
-    @cached_property
-    def _numbered(self) -> bool:
-        """Whether each class's label is its own position."""
-        return self.circuit.readout.label_dtype == "int64" and self.classes == tuple(range(len(self.classes)))
-
-    @cached_property
-    def _labels(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """With None for "no class", and in their own type."""
-        return np.array([*self.classes, None], object), label_array(self.classes, self.circuit.readout.label_dtype)
-
     @property
     def hulls(self) -> dict[Label, Floats]:
         """The vertices of the convex hull of each class's points, computed when asked for."""
@@ -265,23 +185,31 @@ class Network:
         *,
         axes: Sequence[str] = (),
         at: Mapping[str, float | str] | None = None,
+        steps: bool = False,
+        fictive: bool = False,
     ) -> Figure:
-        """Draw the decision regions, or the network itself. `axes` and `at` choose a slice, by the inputs' names."""
+        """Draw the decision regions, the network itself, or the steps of its design. `axes` and `at` choose a slice."""
         from netspec import pictures
 
         names = [axes] if isinstance(axes, str) else list(axes)
-        if network:
-            figure = pictures.layers(self.circuit)
-        else:
-            figure = pictures.answers(self.circuit, self.spec, names, at, self.report.method)
+        figure = pictures.picture(
+            self.circuit,
+            self.spec,
+            self.report.method,
+            network=network,
+            steps=steps,
+            fictive=fictive,
+            axes=names,
+            at=at,
+        )
         if path is not None:
             pictures.save(figure, path)
         return figure
 
     def _repr_html_(self) -> str:
-        from netspec.explain.page import notebook_cell
+        from netspec.explain.page import network_cell
 
-        return notebook_cell(self.circuit)
+        return network_cell(self.circuit)
 
     def to_torch(self, precision: str = "float64") -> Any:
         """A `torch.nn.Module` that takes rows of columns, and gives the classes' scores or the outputs."""
@@ -305,6 +233,7 @@ class Network:
         check: Any = None,
         max_bytes: int | None = None,
         target: Target | None = None,
+        fictive: bool = False,
     ) -> tuple[str, ...]:
         """Write the format that the extension names, and return what there is to say about the result.
 
@@ -321,6 +250,7 @@ class Network:
             max_bytes=max_bytes,
             target=target,
             report=self.report,
+            fictive=fictive,
         )
 
     def check_points(self, check: Any = None) -> Floats | None:

@@ -12,13 +12,20 @@ import click
 import numpy as np
 
 from netspec.base.errors import NetspecError
-from netspec.base.files import STANDARD_OUTPUT, replacing
+from netspec.base.files import replacing
 from netspec.cli import proofs
 from netspec.cli.display import showing_progress, tell
-from netspec.cli.outputs import is_standard_output, network_name, output_name, spare_inputs, write_network
+from netspec.cli.explanation import explain
+from netspec.cli.outputs import (
+    fictive_option,
+    is_standard_output,
+    network_name,
+    output_name,
+    spare_inputs,
+    write_network,
+)
 from netspec.cli.sources import Source, finish, takes_source
 from netspec.export.formats import FORMATS, PRECISIONS
-from netspec.export.tables.terminal import text_table
 from netspec.live import summary
 from netspec.model.footprint import TARGETS
 from netspec.network import Network
@@ -73,10 +80,11 @@ def main() -> None:
 @takes_source("SOURCE")
 @_network_output
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-def compile_command(source: Source, output: str | None, as_json: bool) -> None:
+@fictive_option
+def compile_command(source: Source, output: str | None, as_json: bool, fictive: bool) -> None:
     """Build a network, verify it, and print its weights."""
     _share_standard_output({"--json": as_json, "-o": is_standard_output(output)})
-    _present(source.compiled([output]), output, as_json)
+    _present(source.compiled([output]), output, as_json, fictive)
 
 
 def _share_standard_output(wanted_by: dict[str, bool]) -> None:
@@ -86,17 +94,17 @@ def _share_standard_output(wanted_by: dict[str, bool]) -> None:
         raise click.UsageError(f"{options[0]} and {options[1]} both need standard output")
 
 
-def _present(network: Network, output: str | None, as_json: bool, stdout_taken: bool = False) -> None:
+def _present(network: Network, output: str | None, as_json: bool, fictive: bool, stdout_taken: bool = False) -> None:
     """Write a new network, and print its summary. That goes to standard error if standard output holds data."""
     stdout_taken = stdout_taken or is_standard_output(output)
     with showing_progress():
-        remarks = write_network(network, output) if output else ()
+        remarks = write_network(network, output, fictive) if output else ()
     if as_json:
         import json
 
         click.echo(json.dumps(summary.as_json(network)))
     else:
-        click.echo(f"{summary.as_text(network)}\n\n{text_table(network.circuit)}", err=stdout_taken)
+        click.echo(f"{summary.as_text(network)}\n\n{network.table(fictive=fictive)}", err=stdout_taken)
     if remarks:
         click.echo("\n" + "\n".join(remarks), err=stdout_taken or as_json)
     finish(network)
@@ -115,6 +123,7 @@ def _present(network: Network, output: str | None, as_json: bool, stdout_taken: 
     callback=output_name,
     help="Draw each pass's mistakes or loss, and in 2-D the moving line.",
 )
+@fictive_option
 def train(
     source: Source,
     data: str | None,
@@ -123,6 +132,7 @@ def train(
     output: str | None,
     as_json: bool,
     plot: str | None,
+    fictive: bool,
 ) -> None:
     """Train a spec, or go on training any network on DATA."""
     from netspec.cli.training import trained
@@ -130,15 +140,15 @@ def train(
     trace = trace or style is not None
     style = style or "text"
     _share_standard_output({"--json": as_json, "--trace": trace, "-o": is_standard_output(output)})
-    network = trained(source, data, trace, output, plot)
+    network = trained(source, data, trace, output, plot, fictive)
     if network.trace and not as_json:  # the spec itself may ask for a trace
         from netspec.export.tables.trace_table import STYLES
 
-        lines = list(STYLES[style](network.trace))
+        lines = list(STYLES[style](network.trace.shown(fictive=fictive)))
         if style == "text":
             lines.append("")  # before the summary
         click.echo("\n".join(lines), err=is_standard_output(output))
-    _present(network, output, as_json, stdout_taken=style != "text")
+    _present(network, output, as_json, fictive, stdout_taken=style != "text")
 
 
 @main.command()
@@ -222,37 +232,6 @@ def eval_command(source: Source, as_json: bool, **options: Any) -> None:
     evaluation.finish(found)
 
 
-@main.command()
-@takes_source("SOURCE")
-@click.option("--point", "points", metavar="X,Y", multiple=True, help="Follow this input through the units.")
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    callback=output_name,
-    help="Write it as a web page with pictures, as in page.html.",
-)
-def explain(source: Source, points: tuple[str, ...], output: str | None) -> None:
-    """Show the design step by step; for a learned network, its columns and rules."""
-    from netspec.cli.answers import read_point
-    from netspec.explain import steps as explanation
-
-    if output and output is not STANDARD_OUTPUT and not output.lower().endswith((".html", ".htm")):
-        raise click.UsageError("-o writes a web page, so its name must end in .html")
-    network = source.network([output]) if points else source.compiled([output])
-    rows = [read_point(text, network)[0] for text in points]
-    with showing_progress():
-        steps = explanation.design(network.spec, network.circuit, network.report)
-        steps += [explanation.one_point(network.circuit, row, network.report) for row in rows]
-    if output:
-        from netspec.cli.pictures import write_page
-
-        write_page(network, steps, source.path, output)
-    else:
-        click.echo("\n\n".join(map(str, steps)))
-    finish(network)
-
-
 @main.command("plot")
 @takes_source("NET")
 @click.option(
@@ -262,13 +241,24 @@ def explain(source: Source, points: tuple[str, ...], output: str | None) -> None
 @click.option("--axes", metavar="A,B", default="", help="The inputs to draw along. Default: a telling pair.")
 @click.option("--at", metavar="NAME=VALUE", multiple=True, help="Where to hold another input. Repeatable.")
 @click.option("--data", metavar="FILE", help="Labelled rows to draw, in place of the spec's.")
-def plot_command(source: Source, output: str, layers: bool, axes: str, at: tuple[str, ...], data: str | None) -> None:
-    """Draw the decision regions, or the network itself."""
+@click.option("--steps", is_flag=True, help="Draw the design as steps: points, hulls, cells, clusters and network.")
+@fictive_option
+def plot_command(
+    source: Source,
+    output: str,
+    layers: bool,
+    axes: str,
+    at: tuple[str, ...],
+    data: str | None,
+    steps: bool,
+    fictive: bool,
+) -> None:
+    """Draw the decision regions, the network itself, or the steps of its design."""
     from netspec.cli.pictures import plot
 
     if layers and (axes or at or data):
         raise click.UsageError("--network draws no inputs, so it takes none of --axes, --at and --data")
-    finish(plot(source, output, layers, axes, at, data))
+    finish(plot(source, output, layers, axes, at, data, steps=steps, fictive=fictive))
 
 
 @main.command()
@@ -280,16 +270,18 @@ def plot_command(source: Source, output: str, layers: bool, axes: str, at: tuple
 @click.option("--check", metavar="DATA", help="More points that ONNX or C must answer as netspec does.")
 @click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Fail if the tables (int8: and code) take more.")
 @click.option("--target", type=click.Choice(list(TARGETS)), help="For C: the chip whose costs to print.")
-def export(source: Source, output: str, precision: str, check: str | None, **limits: Any) -> None:
+@fictive_option
+def export(source: Source, output: str, precision: str, check: str | None, **options: Any) -> None:
     """Write a network as a weight table, a graph, ONNX or C."""
     spare_inputs([check], [output])
     network = source.network([output])
     with showing_progress():
-        remarks = network.export(output, precision, check=source.points(check, network), **limits)
+        remarks = network.export(output, precision, check=source.points(check, network), **options)
     for line in remarks:
         click.echo(line)
     finish(network)
 
 
+main.add_command(explain)
 main.add_command(proofs.check)
 main.add_command(proofs.diff)

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+import click
+
 from netspec.base.errors import NetspecError, Place, listing
 from netspec.base.files import STANDARD_OUTPUT, check_target
 from netspec.export.formats import FORMATS
@@ -27,6 +29,10 @@ _FOREIGN = (
     *(".gif", ".gv", ".jpeg", ".jpg", ".parquet", ".tsv", ".txt", ".xlsx", ".xml", ".yaml", ".yml"),
 )
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+fictive_option = click.option(
+    "--fictive", is_flag=True, help="Show each threshold as the weight of a fictive input of -1."
+)
 
 
 def output_name(context: object, option: object, name: str | None) -> str | None:
@@ -55,10 +61,10 @@ def network_name(context: object, option: object, name: str | None) -> str | Non
     raise NetspecError(f"this command does not write {extension} files", Place(str(name)), advice)
 
 
-def write_network(network: Network, name: str) -> tuple[str, ...]:
+def write_network(network: Network, name: str, fictive: bool = False) -> tuple[str, ...]:
     """Export the network if the extension names a format, and otherwise save it. Return what there is to say."""
-    if Path(name).suffix.lower() in FORMATS:
-        return network.export(name)
+    if chosen := FORMATS.get(Path(name).suffix.lower()):
+        return network.export(name, fictive=fictive and chosen.fictive)
     network.save(name)
     return ()
 

@@ -35,7 +35,9 @@ def _trace_options(method: Method, trace: bool) -> dict[str, Any]:
     return {"trace": True} if trace else {}
 
 
-def trained(source: Source, data: str | None, trace: bool, output: str | None, plot: str | None) -> Network:
+def trained(
+    source: Source, data: str | None, trace: bool, output: str | None, plot: str | None, fictive: bool
+) -> Network:
     """Train a saved network or a spec, on DATA or else on the spec's own rows.
 
     A spec whose method trains needs nothing more. Any other spec is compiled first, and its network is trained.
@@ -46,7 +48,7 @@ def trained(source: Source, data: str | None, trace: bool, output: str | None, p
     spare_inputs([data], outputs)
     if source.saved:
         network = replace(source, method=None).network(outputs)  # here --method says how to train, not how to build
-        return _trained_further(network, source.method, source, data, trace, plot)
+        return _trained_further(network, source.method, source, data, trace, plot, fictive)
 
     spec = source.spec(outputs)
     further = None
@@ -61,14 +63,14 @@ def trained(source: Source, data: str | None, trace: bool, output: str | None, p
         network = api.compile(spec, **_trace_options(method, trace and compiling_trains))
     tell(network.report.notices)
     if not compiling_trains:
-        return _trained_further(network, further, source, data, trace, plot)
+        return _trained_further(network, further, source, data, trace, plot, fictive)
     if plot:
-        plot_training(network, partial(api.compile, spec), plot)
+        plot_training(network, partial(api.compile, spec), plot, fictive=fictive)
     return network
 
 
 def _trained_further(
-    network: Network, method: str | None, source: Source, data: str | None, trace: bool, plot: str | None
+    network: Network, method: str | None, source: Source, data: str | None, trace: bool, plot: str | None, fictive: bool
 ) -> Network:
     trainer = parse_method(method) if method else compiler.trainer(trainable(network), network.report)
     options = _trace_options(trainer, trace)
@@ -82,5 +84,5 @@ def _trained_further(
         result = retrain(network, found, method, options)
     tell(result.report.notices)
     if plot:
-        plot_training(result, lambda **more: retrain(network, found, method, more), plot)
+        plot_training(result, lambda **more: retrain(network, found, method, more), plot, fictive=fictive)
     return result

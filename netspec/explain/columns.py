@@ -6,7 +6,7 @@ import numpy as np
 
 from netspec.analysis.effects import Curve, Effects, Importance, Measure, value_text
 from netspec.base.errors import counted, listing
-from netspec.explain.step import Step
+from netspec.explain.step import Block, Step, Table
 from netspec.model.domain import Column
 from netspec.numeric.exact import Floats, rounded, written
 
@@ -32,10 +32,10 @@ def columns_step(found: Effects) -> Step:
     figures = [found.loss_text(each) for each in shown]
     name_width = min(max(map(len, names)), 30)
     figure_width = max(map(len, figures))
-    lines = []
-    for n, each in enumerate(shown):
-        phrase = _phrase(found, each) if n < _MOST_PHRASES else ""
-        lines.append(f"{names[n]:<{name_width}}  {figures[n]:>{figure_width}}  {phrase}".rstrip())
+    phrases = [_phrase(found, each) if n < _MOST_PHRASES else "" for n, each in enumerate(shown)]
+    rows = list(zip(names, figures, phrases, strict=True))
+    plain = [f"{name:<{name_width}}  {figure:>{figure_width}}  {phrase}".rstrip() for name, figure, phrase in rows]
+    lines: list[Block] = [Table([("column", "figure", "phrase"), *rows], plain)]
     if len(found.ranking) > len(shown):
         lines.append(f"... and {counted(len(found.ranking) - len(shown), 'more column')}")
     if found.unused:

@@ -44,5 +44,6 @@ def left_to(behind: Circuit, spec: Spec) -> Spec:
         if spec.classes:
             left &= np.isin(spec.rows.y, class_positions(spec, behind))
         if left.any():
-            return further_lesson(spec, spec.rows[left], behind)
+            # A network that was given was not constructed from these rows.
+            return replace(further_lesson(spec, spec.rows[left], behind), network=spec.network and behind)
     return replace(spec, rules=(), claims=(), rows=None, expects=None, classes=behind.classes, network=behind)

@@ -30,14 +30,15 @@ class Format(NamedTuple):
     module: str
     what: str
     computes: bool = False  # it takes Options; the others hold the exact numbers
+    fictive: bool = False  # it can show thresholds in place of biases
 
 
 FORMATS = {
-    ".csv": Format("netspec.export.tables.csv_table", "weight table"),
-    ".json": Format("netspec.export.tables.json_table", "weight table"),
-    ".md": Format("netspec.export.tables.markdown", "weight table"),
-    ".tex": Format("netspec.export.tables.latex", "weight table"),
-    ".dot": Format("netspec.export.tables.dot", "graph"),
+    ".csv": Format("netspec.export.tables.csv_table", "weight table", fictive=True),
+    ".json": Format("netspec.export.tables.json_table", "weight table", fictive=True),
+    ".md": Format("netspec.export.tables.markdown", "weight table", fictive=True),
+    ".tex": Format("netspec.export.tables.latex", "weight table", fictive=True),
+    ".dot": Format("netspec.export.tables.dot", "graph", fictive=True),
     ".graphml": Format("netspec.export.tables.graphml", "graph"),
     ".ns": Format("netspec.export.spec_text", "spec"),
     ".onnx": Format("netspec.export.code.onnx_model", "model", computes=True),
@@ -62,6 +63,7 @@ def export(
     max_bytes: int | None = None,
     target: Target | None = None,
     report: Report | None = None,
+    fictive: bool = False,
 ) -> tuple[str, ...]:
     """Write the format that the extension names, and return the lines to tell the user."""
     extension = Path(path).suffix.lower()
@@ -76,9 +78,12 @@ def export(
         option = "size limit" if precision == "float64" else f"precision {precision}"
         problem = f"a {extension} {chosen.what} holds the exact numbers, so it takes no {option}"
         raise NetspecError(problem, place, "leave that option out")
+    if fictive and not chosen.fictive:
+        advice = f"leave that option out, or write one of {listing(name for name in FORMATS if FORMATS[name].fictive)}"
+        raise NetspecError(f"a {extension} {chosen.what} cannot show a fictive input", place, advice)
     write: Writer = importlib.import_module(chosen.module).write
     with replacing(path) as file:
-        return write(circuit, file, replace(options, max_bytes=max_bytes, stem=Path(path).stem))
+        return write(circuit, file, replace(options, max_bytes=max_bytes, stem=Path(path).stem, fictive=fictive))
 
 
 def options_for(

@@ -15,7 +15,7 @@ from netspec.numeric.exact import Floats
 
 @dataclass(frozen=True)
 class Options:
-    """All but `provenance` are for the formats that compute."""
+    """All but `provenance` and `fictive` are for the formats that compute."""
 
     precision: str = "float64"
     check: Floats | None = None  # rows of columns that must keep their answers at that precision
@@ -24,6 +24,7 @@ class Options:
     provenance: Provenance = field(default_factory=Provenance)
     target: Target | None = None  # whose costs to state
     reasons: Reasons = field(default_factory=Reasons)  # where the network's rules are
+    fictive: bool = False  # write each threshold, as the weight of an input of -1, in place of the bias
 
 
 def check_bytes(size: int, options: Options) -> None:

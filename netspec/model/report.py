@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from netspec.base import markup
+from netspec.base.errors import counted, listing
 from netspec.model.readout import Output
 from netspec.model.spec import Rows
-from netspec.numeric.exact import Bools, Floats
+from netspec.numeric.exact import Bools, Floats, negated
 
 _ROWS_AT_ONCE = 1 << 16  # a truth table's answers would not fit in memory as floats
+_SHOWN_STEPS = 200  # of a trace, in a notebook
 
 
 class Cause(NamedTuple):
@@ -34,6 +37,29 @@ class Trace:
     rows: tuple[tuple[str, ...], ...]
     weights: tuple[Floats, ...]
     causes: tuple[Cause, ...] = ()  # one for each update, so for each of `weights` but the first
+    fictive_conventions: tuple[str, ...] = ()  # for `shown`; empty if the table has a fictive input already
+
+    def shown(self, *, fictive: bool) -> Trace:
+        """With `fictive`, each input of the table ends with -1, and each unit's weights with its threshold."""
+        if not (fictive and self.fictive_conventions):
+            return self
+        rows = []
+        for epoch, row, point, *middle, weights, biases in self.rows:
+            units = zip(weights[1:-1].split(") ("), biases.strip("()").split(", "), strict=True)
+            longer = " ".join(f"({unit}, {negated(bias)})" for unit, bias in units)
+            rows.append((epoch, row, f"{point[:-1]}, -1)", *middle, longer))
+        conventions = self.fictive_conventions
+        return replace(
+            self, conventions=conventions, columns=self.columns[:-1], rows=tuple(rows), fictive_conventions=()
+        )
+
+    def _repr_html_(self) -> str:
+        rows: list[Sequence[str]] = [self.columns, *self.rows[:_SHOWN_STEPS]]
+        if len(self.rows) > _SHOWN_STEPS:
+            rows.append([f"... and {counted(len(self.rows) - _SHOWN_STEPS, 'more step')}"])
+        lines = [*self.conventions, "A step that changes the weights is in bold."]
+        updates = {cause.step + 1 for cause in self.causes}
+        return markup.output(*map(markup.paragraph, lines), markup.table(rows, bold=updates))
 
 
 @dataclass(frozen=True)
@@ -56,6 +82,34 @@ class Report:
     proofs: tuple[dict[str, Any], ...] = ()  # the result for each of them, proved or not
     spec_hash: str = ""  # the SHA-256 of the spec's own text, in hex
     reasons: dict[str, Any] = field(default_factory=dict)  # what explains single answers: see reasons.py
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "method": self.method,
+            "rows": self.rows and f"{self.rows:,} checked",
+            "wrong": self.wrong and f"{counted(self.wrong, 'row')}: {listing(self.wrong_rows)}",
+            "outvoted rows": listing(self.outvoted_rows),
+            "overruled rows": listing(self.overruled_rows),
+            "expects": self.expects,
+        }
+        rows = [[name, str(value)] for name, value in facts.items() if value]
+        rows += [[name.replace("_", " "), fact_text(value)] for name, value in self.facts.items()]
+        rows += [["empty" if proof["empty"] else proof["verdict"], proof["claim"]] for proof in self.proofs]
+        verdict = {True: "ok", False: "failed", None: "unchecked"}[self.ok]
+        return markup.output(
+            markup.badge(verdict, self.ok),
+            markup.table(rows, headed=False),
+            *map(markup.preformatted, self.failures),
+            *(markup.paragraph(f"Note: {notice}") for notice in self.notices),
+        )
+
+
+def fact_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return listing(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 UNCHECKED = "nothing was checked: this network was not built from a spec"

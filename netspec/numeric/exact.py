@@ -106,6 +106,13 @@ def written_whole(digits: int, places: int) -> str:
     return f"{Decimal(plain):e}" if plain.lstrip("-").startswith("0.000000") else plain
 
 
+def negated(digits: str) -> str:
+    """The negative of a number that `written` gave."""
+    if digits == "0":
+        return digits
+    return digits[1:] if digits.startswith("-") else f"-{digits}"
+
+
 def point_text(point: Iterable[float | Fraction]) -> str:
     return f"({', '.join(map(written, point))})"
 

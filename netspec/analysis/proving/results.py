@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from netspec.analysis.proving.budget import Undecided
+from netspec.base import markup
 from netspec.base.errors import printable
 from netspec.model.domain import Column
 from netspec.model.readout import Label
@@ -68,6 +69,17 @@ class Result:
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        return markup.output(*self._marked_up())
+
+    def _marked_up(self) -> list[str]:
+        if self.results:
+            return [line for result in self.results for line in result._marked_up()]
+        good = None if self.empty or self.verdict == "unknown" else self.ok
+        claim = f"{self.place}: {self.claim}" if self.place else self.claim
+        heading = markup.badge("empty" if self.empty else self.verdict, good, claim)
+        return [heading, markup.paragraph(self.detail, indent=1)] if self.detail else [heading]
 
     def as_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "results"}

@@ -11,11 +11,11 @@ from netspec.base.errors import NetspecError, Place, nearest
 from netspec.convert.description import typed
 from netspec.convert.tables.answers import circuit_of
 from netspec.convert.tables.details import read_details
-from netspec.convert.tables.table import Table, Tap, Unit, Weight, flag, number
+from netspec.convert.tables.table import CONSTANTS, Table, Tap, Unit, Weight, flag, number
 from netspec.convert.tables.wording import CSV_HEADINGS, unguarded
 from netspec.model.circuit import Circuit
 
-_ENTRIES = ("input", "weight", "bias", "class", "output", "rule", "note", "source", "details")
+_ENTRIES = ("input", "weight", *CONSTANTS, "class", "output", "rule", "note", "source", "details")
 
 
 def read(text: str, file: str) -> Circuit:
@@ -25,7 +25,7 @@ def read(text: str, file: str) -> Circuit:
     for row, place in _rows(text, file):
         entry = row["entry"].strip().lower()
         value = row["value"]
-        if entry in ("weight", "bias"):
+        if entry in ("weight", *CONSTANTS):
             _add_number(_unit(units, row, place), row, entry, place)
         elif entry == "input":
             table.inputs.append((row["unit"], value, place))
@@ -68,7 +68,7 @@ def _rows(text: str, file: str) -> Iterator[tuple[dict[str, str], Place]]:
             if len(cells) < width or "".join(cells[width:]).strip():
                 raise NetspecError(f"this line has {len(cells)} cells, and the first line has {width}", place)
             row = dict(zip(headings, map(unguarded, cells), strict=False))
-            if delimiter == ";" and row["entry"] in ("weight", "bias"):  # such a spreadsheet has decimal commas
+            if delimiter == ";" and row["entry"] in ("weight", *CONSTANTS):  # such a spreadsheet has decimal commas
                 row["value"] = row["value"].replace(",", ".")
             yield row, place
     except csv.Error as error:
@@ -94,7 +94,5 @@ def _add_number(unit: Unit, row: dict[str, str], entry: str, place: Place) -> No
     value = number(row["value"], place)
     if entry == "weight":
         unit.weights.append(Weight(row["source"], value, place))
-    elif unit.bias is None:
-        unit.bias = value
     else:
-        raise NetspecError(f"unit {unit.name} has two biases", place, "keep one of them")
+        unit.set_constant(entry, value, place)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from netspec.base.errors import NetspecError, Place, counted
 from netspec.convert.tables.answers import Mark, circuit_of, read_marks
 from netspec.convert.tables.details import read_details
-from netspec.convert.tables.table import Table, Unit, Weight, flag, number
+from netspec.convert.tables.table import CONSTANTS, Table, Unit, Weight, flag, number
 from netspec.convert.tables.wording import DETAILS, LATEX
 from netspec.model.circuit import Circuit
 
@@ -118,10 +118,11 @@ def _circuit(sections: list[_Section], pieces: list[str], file: str) -> Circuit:
                 raise NetspecError("this layer has no activation", section.place, "add a line: Activation: sign.")
             names = []
             earlier = {*(name for name, _, _ in table.inputs), *(unit.name for unit in table.units)}
-            for row, place in _records(section, "unit", "weights", "bias"):
+            for row, place in _records(section, "unit", "weights", _constant_heading(section)):
                 strict = flag(row.get("strict", ""), place)
                 unit = Unit(row["unit"], int(layer[1]), layer[2].strip(), activation[1], strict, place)
-                unit.bias = number(row["bias"], place)
+                for heading in row.keys() & CONSTANTS:
+                    unit.set_constant(heading, number(row[heading], place), place)
                 unit.weights = _weights(row["weights"], before, earlier, place)
                 table.units.append(unit)
                 names.append(unit.name)
@@ -134,6 +135,10 @@ def _circuit(sections: list[_Section], pieces: list[str], file: str) -> Circuit:
         raise NetspecError("this is not a weight table", Place(file), advice)
     read_marks(table, marks)
     return circuit_of(table)
+
+
+def _constant_heading(section: _Section) -> str:
+    return "threshold" if section.rows and "threshold" in section.rows[0][0] else "bias"
 
 
 def _records(section: _Section, *needed: str) -> Iterator[tuple[dict[str, str], Place]]:

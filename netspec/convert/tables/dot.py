@@ -11,7 +11,7 @@ from netspec.base.errors import NetspecError, Place
 from netspec.convert.tables.answers import Mark, circuit_of, read_marks
 from netspec.convert.tables.details import read_details
 from netspec.convert.tables.table import Number, Table, Unit, Weight, number
-from netspec.convert.tables.wording import DETAILS
+from netspec.convert.tables.wording import DETAILS, FICTIVE_NODE
 from netspec.model.circuit import Circuit
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -56,6 +56,10 @@ def read(text: str, file: str) -> Circuit:
     table = Table(notes=nodes["graph"].label, details=read_details(pieces, Place(file)))
     layers = {key: depth for depth, rank in enumerate(ranks) for key in rank}
     signals = {key: node for key, node in nodes.items() if key not in ("graph", "node", "edge")}
+    # A node of this name that is in a layer is an ordinary signal.
+    fictive = None if FICTIVE_NODE in layers else signals.pop(FICTIVE_NODE, None)
+    if fictive and number(fictive.label[0], fictive.place) != -1:
+        raise NetspecError("the fictive input must be -1", fictive.place, "change the weights of its edges instead")
     units = {}
     marks = []
     for key, node in signals.items():
@@ -67,10 +71,14 @@ def read(text: str, file: str) -> Circuit:
         else:
             table.inputs.append((node.label[0].strip() or key, " ".join(node.label[1:]) or "real", node.place))
     for tail, head, edge in edges:
-        if tail not in signals or head not in units:
+        is_threshold = fictive is not None and tail == FICTIVE_NODE
+        if (tail not in signals and not is_threshold) or head not in units:
             raise NetspecError("an edge must go from an input or a unit to a unit", edge.place)
         weight = _number(edge.attributes.get("w"), edge.label[0], "w", edge.place)
-        units[head].weights.append(Weight(signals[tail].label[0].strip() or tail, weight, edge.place))
+        if is_threshold:
+            units[head].set_constant("threshold", weight, edge.place)
+        else:
+            units[head].weights.append(Weight(signals[tail].label[0].strip() or tail, weight, edge.place))
     table.units = list(units.values())
     read_marks(table, marks)
     return circuit_of(table)
@@ -98,7 +106,8 @@ def _unit(key: str, node: _Item, layer: int) -> tuple[Unit, Mark]:
     stated = {word: value.strip() for word, _, value in (line.partition(" ") for line in rest)}
     kind = node.attributes.get("kind", "perceptron")
     unit = Unit(name, layer, kind, activation.removeprefix("strict "), activation.startswith("strict "), node.place)
-    unit.bias = _number(node.attributes.get("bias"), stated.get("bias", ""), "bias", node.place)
+    if "bias" in node.attributes or "bias" in stated:
+        unit.bias = _number(node.attributes.get("bias"), stated.get("bias", ""), "bias", node.place)
     return unit, Mark(name, stated.get("class", stated.get("output", "")), stated.get("order", ""), node.place)
 
 

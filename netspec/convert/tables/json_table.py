@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec.base.errors import NetspecError, Place, nearest, require
 from netspec.convert.description import items, read_column, read_input, read_readout, typed
-from netspec.convert.tables.table import Number, Unit, Weight, add_units, finish, number
+from netspec.convert.tables.table import CONSTANTS, Number, Unit, Weight, add_units, finish, number
 from netspec.model.builder import Builder
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Domain
@@ -70,13 +70,15 @@ def _unit(fields: dict[str, Any], layer: dict[str, Any], depth: int, place: Plac
         return number(str(value), place)
 
     weights = typed(fields.get("weights"), f"the weights of unit {name}", dict)
-    return Unit(
+    unit = Unit(
         name,
         depth,
         typed(layer.get("kind"), f"the kind of layer {depth + 1}", str),
         typed(layer.get("activation"), f"the activation of layer {depth + 1}", str),
         typed(fields.get("strict", False), f"strict, of unit {name},", bool),
         place,
-        exact(fields.get("bias"), "the bias"),
-        [Weight(source, exact(value, "a weight"), place) for source, value in weights.items()],
+        weights=[Weight(source, exact(value, "a weight"), place) for source, value in weights.items()],
     )
+    for heading in fields.keys() & CONSTANTS or ["bias"]:
+        unit.set_constant(heading, exact(fields.get(heading), f"the {heading}"), place)
+    return unit

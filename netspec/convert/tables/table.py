@@ -26,6 +26,8 @@ from netspec.model.readout import Readout
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,6})?")
 
+CONSTANTS = ("bias", "threshold")
+
 Number = float | Fraction  # a Fraction only where a float would lose digits
 
 
@@ -45,6 +47,12 @@ class Unit:
     place: Place
     bias: Number | None = None
     weights: list[Weight] = field(default_factory=list)
+
+    def set_constant(self, heading: str, value: Number, place: Place) -> None:
+        """Take its bias, or its threshold: the weight of a fictive input of -1."""
+        if self.bias is not None:
+            raise NetspecError(f"unit {self.name} has two biases or thresholds", place, "keep one of them")
+        self.bias = -value if heading == "threshold" else value
 
 
 class Tap(NamedTuple):
@@ -124,7 +132,7 @@ def add_units(builder: Builder, units: list[Unit], details: dict[str, Any]) -> d
 def _check_unit(unit: Unit, earlier: dict[str, int]) -> None:
     known = unit.activation in get_args(Activation)
     require(known, f"there is no activation {unit.activation}", f"choose from {listing(get_args(Activation), 9)}")
-    require(unit.bias is not None, f"unit {unit.name} has no bias", "give it one, even if that is 0")
+    require(unit.bias is not None, f"unit {unit.name} has no bias or threshold", "give it one, even if that is 0")
     read = set()
     for source, _, place in unit.weights:
         if source not in earlier:

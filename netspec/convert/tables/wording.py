@@ -11,6 +11,7 @@ from netspec.numeric.exact import written
 
 CSV_HEADINGS = ("entry", "layer", "kind", "activation", "strict", "unit", "source", "value")
 DETAILS = "netspec details: "  # starts a comment that holds a piece of the details
+FICTIVE_NODE = "fictive"  # in a graph, the input of -1 whose weights are the thresholds
 NO_CLASS_TEXT = "no class"
 OTHERS = {True: "Any other category leaves its inputs at 0.", False: "Any other category gives no answer."}
 

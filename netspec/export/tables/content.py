@@ -12,9 +12,9 @@ from netspec.convert.tables import wording
 from netspec.convert.tables.wording import declaration
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Domain
-from netspec.model.layer import Activation
+from netspec.model.layer import Activation, Layer
 from netspec.model.readout import RULES
-from netspec.numeric.exact import written
+from netspec.numeric.exact import negated, written, written_whole
 
 ACTIVATIONS: dict[Activation, str] = {
     "sign": "+1 (it fires) if s >= 0, else -1",
@@ -25,7 +25,10 @@ ACTIVATIONS: dict[Activation, str] = {
     "qrelu": "floor(s), limited to 0..127",
 }
 NET_INPUT = "A unit's net input s is the exact sum of its weights times their signals, plus its bias."
+FICTIVE = "A threshold is the weight of a fictive input that is always -1. It is the negative of the bias."
+FICTIVE_NET_INPUT = "A unit's net input s is the exact sum of its weights times their signals, minus its threshold."
 STRICT = "A strict unit fires only if s > 0."
+NUMBER_HEADINGS = ("bias", "threshold")  # of the columns that are set to the right
 _NARROW = 12
 _SHOWN_DIGITS = 20
 _SHOWN_CATEGORIES = 50
@@ -36,13 +39,13 @@ class Unit(NamedTuple):
 
     name: str
     weights: list[tuple[str, str]]  # (source, digits)
-    bias: str
+    constant: str  # its bias, or its threshold
     strict: bool
     meaning: str | None
 
 
-def units(circuit: Circuit, index: int, zeros: bool = False) -> Iterator[Unit]:
-    """The units of one layer. With `zeros`, each has a weight in every column."""
+def units(circuit: Circuit, index: int, zeros: bool = False, fictive: bool = False) -> Iterator[Unit]:
+    """The units of one layer. With `zeros`, each has a weight in every column; with `fictive`, a threshold."""
     layer = circuit.layers[index]
     names = circuit.signal_names
     first = circuit.first_source(index)
@@ -50,7 +53,8 @@ def units(circuit: Circuit, index: int, zeros: bool = False) -> Iterator[Unit]:
         texts, bias = layer.written(unit)
         columns = range(layer.weights.shape[1]) if zeros else texts
         weights = [(names[first + column], texts.get(column, "0")) for column in columns]
-        yield Unit(names[signal], weights, bias, bool(layer.strict[unit]), circuit.meanings.get(signal))
+        constant = negated(bias) if fictive else bias
+        yield Unit(names[signal], weights, constant, bool(layer.strict[unit]), circuit.meanings.get(signal))
 
 
 def as_tuples(circuit: Circuit, index: int, narrow: int = _NARROW, sample: int = 1000) -> bool:
@@ -65,6 +69,13 @@ def as_tuples(circuit: Circuit, index: int, narrow: int = _NARROW, sample: int =
     return layer.dense and bool(2 * np.count_nonzero(layer.weights[:count]) >= count * width)
 
 
+def number_at(layer: Layer, unit: int, column: int) -> str:
+    """One number of Layer.written, whose rows can be very long. Column -1 is the bias."""
+    if layer.digits:
+        return written_whole(layer.digits.wholes[unit, column], int(layer.digits.places[unit]))
+    return written(layer.bias[unit] if column < 0 else layer.weights[unit, column])
+
+
 def shortened(digits: str) -> str:
     """A number for the eye, with `...` in place of the rest of a long fraction."""
     mantissa, mark, exponent = digits.partition("e")
@@ -76,6 +87,10 @@ def shortened(digits: str) -> str:
         whole = mantissa.lstrip("-").partition(".")[0]
         return f"{sign}{whole[0]}.{whole[1:10]}...e+{len(whole) - 1}"
     return f"{mantissa[:keep]}...{mark}{exponent}"
+
+
+def constant_heading(fictive: bool) -> str:
+    return "threshold" if fictive else "bias"
 
 
 def answer_heading(circuit: Circuit) -> str:
@@ -123,9 +138,9 @@ def column_notes(domain: Domain, most_categories: int = _SHOWN_CATEGORIES) -> It
             yield f"The input {name} is the level of its column: {column.quantiser.formula(name)}."
 
 
-def notes(circuit: Circuit) -> list[str]:
+def notes(circuit: Circuit, fictive: bool = False) -> list[str]:
     """All that a reader needs beside the numbers."""
-    lines = [NET_INPUT]
+    lines = [FICTIVE_NET_INPUT, FICTIVE] if fictive else [NET_INPUT]
     lines += [
         f"With the activation {name}, it puts out {ACTIVATIONS[name]}."
         for name in dict.fromkeys(layer.activation for layer in circuit.layers)
@@ -151,17 +166,17 @@ class Section(NamedTuple):
 Escape = Callable[[str], str]
 
 
-def sections(circuit: Circuit, text: Escape, number: Escape) -> Iterator[Section]:
+def sections(circuit: Circuit, text: Escape, number: Escape, fictive: bool = False) -> Iterator[Section]:
     """The inputs and each layer, for Markdown and LaTeX, which each have their way to write text and numbers."""
     yield Section("Inputs", "", ["input", "type"], ([[text(i.name)], [text(declaration(i))]] for i in circuit.inputs))
     order = tap_order(circuit)
 
     def rows(index: int, tuples: bool, headings: list[str]) -> Iterator[list[Sequence[str]]]:
-        for signal, unit in enumerate(units(circuit, index, zeros=tuples), circuit.starts[index]):
+        for signal, unit in enumerate(units(circuit, index, tuples, fictive), circuit.starts[index]):
             cells = {
                 "unit": [text(unit.name)],
                 "weights": _weight_pieces(unit, tuples, text, number),
-                "bias": [number(unit.bias)],
+                constant_heading(fictive): [number(unit.constant)],
                 "strict": ["yes" if unit.strict else "no"],
                 answer_heading(circuit): [text(unit.meaning or "")],
                 "order": [str(order.get(signal, ""))],
@@ -177,7 +192,7 @@ def sections(circuit: Circuit, text: Escape, number: Escape) -> Iterator[Section
             lead += f"The weights are on {sources}, in order."
         else:
             lead += "Each weight follows the name of its signal; all others are 0."
-        headings = ["unit", "weights", "bias"]
+        headings = ["unit", "weights", constant_heading(fictive)]
         if layer.strict.any():
             headings.append("strict")
         if index in tapped_layers:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from netspec.convert.description import describe, to_json
 from netspec.convert.tables.details import widths
-from netspec.export.tables.content import notes, units
+from netspec.export.tables.content import constant_heading, notes, units
 from netspec.export.writing import Options, write_lines
 from netspec.model.circuit import Circuit
 
@@ -20,16 +20,16 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
 
 def _lines(circuit: Circuit, options: Options) -> Iterator[str]:
     taps = [circuit.signal_names[tap] for tap in circuit.taps.tolist()]
-    fields = {"notes": notes(circuit), **describe(circuit), "taps": taps, "votes": circuit.votes}
+    fields = {"notes": notes(circuit, options.fictive), **describe(circuit), "taps": taps, "votes": circuit.votes}
     fields |= {"widths": widths(circuit), **options.provenance.fields()}
     yield "{"
     yield from (f'  "{key}": {to_json(value)},' for key, value in fields.items())
     yield '  "layers": ['
     for index, layer in enumerate(circuit.layers):
         yield f'    {{"kind": {dumps(layer.kind)}, "activation": "{layer.activation}", "units": ['
-        for count, unit in enumerate(units(circuit, index), 1):
+        for count, unit in enumerate(units(circuit, index, fictive=options.fictive), 1):
             weights = ", ".join(f"{dumps(source)}: {weight}" for source, weight in unit.weights)
-            rest = f'"bias": {unit.bias}, "strict": {str(unit.strict).lower()}'
+            rest = f'"{constant_heading(options.fictive)}": {unit.constant}, "strict": {str(unit.strict).lower()}'
             comma = "," if count < len(layer) else ""
             yield f'      {{"name": {dumps(unit.name)}, "weights": {{{weights}}}, {rest}}}{comma}'
         yield "    ]}," if index + 1 < len(circuit.layers) else "    ]}"

@@ -9,11 +9,11 @@ from typing import BinaryIO
 from netspec.convert.tables.details import detail_pieces
 from netspec.convert.tables.wording import DETAILS
 from netspec.export.escape import latex
-from netspec.export.tables.content import Section, notes, sections
+from netspec.export.tables.content import NUMBER_HEADINGS, Section, notes, sections
 from netspec.export.writing import Options, write_lines
 from netspec.model.circuit import Circuit
 
-_PREAMBLE = r"""\documentclass{article}
+PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \usepackage[margin=2cm]{geometry}
@@ -26,6 +26,8 @@ _PREAMBLE = r"""\documentclass{article}
 _SHARES = {
     "unit": 0.1,
     "bias": 0.2,
+    "threshold": 0.2,
+    "layer": 0.12,
     "strict": 0.05,
     "order": 0.05,
     "class": 0.12,
@@ -42,20 +44,20 @@ _SHORT_ROWS = 25
 
 
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
-    remarks = [*notes(circuit), *options.provenance.sentences]
-    write_lines(file, document("Weight table", remarks, sections(circuit, latex, _number)))
+    remarks = [*notes(circuit, options.fictive), *options.provenance.sentences]
+    write_lines(file, document("Weight table", remarks, sections(circuit, latex, number, options.fictive)))
     write_lines(file, (f"% {DETAILS}{piece}" for piece in detail_pieces(circuit)))
     return ()
 
 
 def document(title: str, remarks: Iterable[str], tables: Iterable[Section]) -> Iterator[str]:
-    yield from (_PREAMBLE, rf"\section*{{{title}}}")
+    yield from (PREAMBLE, rf"\section*{{{title}}}")
     yield from (latex(remark).replace("{>}=", r"$\geq$").replace("{<}=", r"$\leq$") + r"\par" for remark in remarks)
-    yield from chain.from_iterable(map(_table, tables))
+    yield from chain.from_iterable(map(_section, tables))
     yield r"\end{document}"
 
 
-def _number(digits: str) -> str:
+def number(digits: str) -> str:
     mantissa, _, exponent = digits.partition("e")
     if len(mantissa) > 2 * _DIGIT_RUN:
         mantissa = r"\allowbreak".join(mantissa[n : n + _DIGIT_RUN] for n in range(0, len(mantissa), _DIGIT_RUN))
@@ -70,13 +72,18 @@ def _fixed_columns(headings: list[str]) -> list[str]:
     return [rf">{{\raggedright\arraybackslash}}p{{{share:.3f}\linewidth}}" for share in shares]
 
 
-def _table(section: Section) -> Iterator[str]:
-    headings = section.headings
-    sample = list(islice(section.rows, _SHORT_ROWS + 1))
+def _section(section: Section) -> Iterator[str]:
+    yield rf"\subsection*{{{section.title}}}"
+    yield rf"{section.lead}\par\nopagebreak\smallskip" if section.lead else ""
+    yield from table(section.headings, section.rows)
+
+
+def table(headings: list[str], rows: Iterator[list[Sequence[str]]]) -> Iterator[str]:
+    sample = list(islice(rows, _SHORT_ROWS + 1))
     widths = [max(len(" ".join(cell).replace("$", "")) for cell in column) for column in zip(*sample, strict=True)]
     if len(sample) <= _SHORT_ROWS and sum(widths) <= _LINE_LETTERS:
         kind = "tabular"
-        columns = ["r" if heading == "bias" else "l" for heading in headings]
+        columns = ["r" if heading in NUMBER_HEADINGS else "l" for heading in headings]
         after_head = ""
         end = r"\hline"
     else:
@@ -84,11 +91,9 @@ def _table(section: Section) -> Iterator[str]:
         columns = _fixed_columns(headings)
         after_head = r" \endhead \hline \endfoot"
         end = ""
-    yield rf"\subsection*{{{section.title}}}"
-    yield rf"{section.lead}\par\nopagebreak\smallskip" if section.lead else ""
     yield rf"\begin{{{kind}}}{{{''.join(columns)}}}"
     yield rf"\hline {' & '.join(headings)} \\ \hline{after_head}"
-    for row in chain(sample, section.rows):
+    for row in chain(sample, rows):
         yield from (" & ".join(cells) + r" \\" for cells in zip_longest(*map(_wrapped, row), fillvalue=""))
     yield rf"{end}\end{{{kind}}}"
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from netspec.convert.tables.details import detail_pieces
 from netspec.convert.tables.wording import DETAILS
 from netspec.export.escape import markdown
-from netspec.export.tables.content import Section, notes, sections
+from netspec.export.tables.content import NUMBER_HEADINGS, Section, notes, sections
 from netspec.export.writing import Options, write_lines
 from netspec.model.circuit import Circuit
 
 
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
-    remarks = [*notes(circuit), *options.provenance.sentences]
-    write_lines(file, document("Weight table", remarks, sections(circuit, markdown, str)))
+    remarks = [*notes(circuit, options.fictive), *options.provenance.sentences]
+    write_lines(file, document("Weight table", remarks, sections(circuit, markdown, str, options.fictive)))
     write_lines(file, ["", *(f"<!-- {DETAILS}{piece} -->" for piece in detail_pieces(circuit))])
     return ()
 
@@ -27,6 +27,10 @@ def document(title: str, remarks: Iterable[str], tables: Iterable[Section]) -> I
         yield f"\n## {section.title}\n"
         if section.lead:
             yield f"{section.lead}\n"
-        yield f"| {' | '.join(section.headings)} |"
-        yield "|" + "".join("--:|" if heading == "bias" else "---|" for heading in section.headings)
-        yield from (f"| {' | '.join(map(' '.join, row))} |" for row in section.rows)
+        yield from table(section.headings, section.rows)
+
+
+def table(headings: list[str], rows: Iterable[list[Sequence[str]]]) -> Iterator[str]:
+    yield f"| {' | '.join(headings)} |"
+    yield "|" + "".join("--:|" if heading in NUMBER_HEADINGS else "---|" for heading in headings)
+    yield from (f"| {' | '.join(map(' '.join, row))} |" for row in rows)

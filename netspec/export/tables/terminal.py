@@ -6,23 +6,27 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
+from typing import NamedTuple
 
 from netspec.base.errors import counted, listing, printable
 from netspec.convert.tables.wording import declaration
 from netspec.export.tables.content import (
     ACTIVATIONS,
+    FICTIVE,
     STRICT,
     answer_heading,
     as_tuples,
     column_notes,
+    constant_heading,
     in_table_order,
+    number_at,
     rule_note,
     shortened,
 )
 from netspec.model.circuit import PREFIXES, Circuit
 from netspec.model.domain import Input
 from netspec.model.layer import Layer
-from netspec.numeric.exact import written, written_whole
+from netspec.numeric.exact import negated
 
 _MOST_LAYERS = 12
 _MOST_PADDING = 80  # a longer cell pushes the rest of its own row along, and leaves the other rows short
@@ -30,27 +34,40 @@ _MOST_LETTERS = 40
 _MOST_INPUTS = 8
 
 
-def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) -> str:
+class Cells(NamedTuple):
+    rows: list[list[str]]  # the first has the headings, and a row of one cell spans the table
+    signals: list[int | None]  # for each row, its unit
+    notes: list[str]
+
+
+def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8, fictive: bool = False) -> str:
+    rows, _, notes = table_cells(circuit, most_units, most_weights, fictive)
+    return "\n".join([*aligned(rows), "", *notes])
+
+
+def table_cells(circuit: Circuit, most_units: int = 12, most_weights: int = 8, fictive: bool = False) -> Cells:
     """The first units of each layer, with the first weights of each, and then how to read them."""
     name = _namer(circuit)
     last = len(circuit.layers) - 1
     shown = [*range(min(last, _MOST_LAYERS - 1)), last]
     tuples = {index: as_tuples(circuit, index, most_weights, most_units) for index in shown}
-    rows = [["layer", "unit", "weights", "bias", answer_heading(circuit)]]
+    rows = [["layer", "unit", "weights", constant_heading(fictive), answer_heading(circuit)]]
+    signals = {}
     any_cut = False
     for index in shown:
         layer = circuit.layers[index]
         if index == last and last >= _MOST_LAYERS:
             rows.append([f"... and {counted(last + 1 - _MOST_LAYERS, 'more layer')}"])
         for unit in range(min(len(layer), most_units)):
-            row, is_cut = _unit_row(circuit, index, unit, name, tuples[index], most_weights)
+            row, is_cut = _unit_row(circuit, index, unit, name, tuples[index], most_weights, fictive)
+            signals[len(rows)] = circuit.starts[index] + unit
             rows.append(row)
             any_cut |= is_cut
         if len(layer) > most_units:
             rows.append([f"... and {counted(len(layer) - most_units, 'more unit')}"])
 
     layers = [circuit.layers[index] for index in shown]
-    notes = _input_notes(circuit, any(tuples.values())) + _activation_notes(layers)
+    notes = _input_notes(circuit, any(tuples.values())) + _activation_notes(layers, fictive)
     if any(layer.strict[:most_units].any() for layer in layers):
         notes.append(STRICT)
     notes.append(rule_note(circuit))
@@ -61,17 +78,25 @@ def text_table(circuit: Circuit, most_units: int = 12, most_weights: int = 8) ->
         notes.append(f"The output units are in the order {', '.join(order)}.")
     if any_cut or any(len(row) == 1 for row in rows):
         notes.append("This table is cut short at each '...'; netspec export writes it in full.")
-    return "\n".join([*aligned(rows), "", *map(printable, notes)])
+    return Cells(rows, [signals.get(n) for n in range(len(rows))], list(map(printable, notes)))
 
 
 def _unit_row(
-    circuit: Circuit, index: int, unit: int, name: Callable[[int], str], as_tuple: bool, most_weights: int
+    circuit: Circuit,
+    index: int,
+    unit: int,
+    name: Callable[[int], str],
+    as_tuple: bool,
+    most_weights: int,
+    fictive: bool,
 ) -> tuple[list[str], bool]:
     """The cells of one unit of a layer, and whether any of its numbers are cut short or left out."""
     layer = circuit.layers[index]
     signal = circuit.starts[index] + unit
     columns = range(layer.weights.shape[1]) if as_tuple else layer.row(unit)[0]
-    full = [_digits(layer, unit, int(column)) for column in (*columns[:most_weights], -1)]
+    full = [number_at(layer, unit, int(column)) for column in (*columns[:most_weights], -1)]
+    if fictive:
+        full[-1] = negated(full[-1])
     short = [shortened(number) for number in full]
     *weights, bias = short
     if not as_tuple:
@@ -102,21 +127,15 @@ def _input_notes(circuit: Circuit, any_tuples: bool) -> list[str]:
     return [note, *about_columns]
 
 
-def _activation_notes(layers: list[Layer]) -> list[str]:
-    notes = []
+def _activation_notes(layers: list[Layer], fictive: bool) -> list[str]:
+    notes = [FICTIVE] if fictive else []
+    net_input = "w.x - threshold" if fictive else "w.x + b"
     for activation in dict.fromkeys(layer.activation for layer in layers):
         kinds = dict.fromkeys(layer.kind for layer in layers if layer.activation == activation)
-        notes.append(f"With s = w.x + b, a unit ({listing(kinds)}) puts out {ACTIVATIONS[activation]}.")
+        notes.append(f"With s = {net_input}, a unit ({listing(kinds)}) puts out {ACTIVATIONS[activation]}.")
     if len({(layer.kind, layer.activation) for layer in layers}) > len({layer.kind for layer in layers}):
         notes.append(f"The layers' activations are, in order: {', '.join(layer.activation for layer in layers)}.")
     return notes
-
-
-def _digits(layer: Layer, unit: int, column: int) -> str:
-    """One number of Layer.written, whose rows can be very long. Column -1 is the bias."""
-    if layer.digits:
-        return written_whole(layer.digits.wholes[unit, column], int(layer.digits.places[unit]))
-    return written(layer.bias[unit] if column < 0 else layer.weights[unit, column])
 
 
 def _namer(circuit: Circuit) -> Callable[[int], str]:

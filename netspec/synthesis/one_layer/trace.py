@@ -13,6 +13,8 @@ from netspec.numeric.exact import point_text, written
 from netspec.synthesis.one_layer.rules import DELTA, WINNER, Numbers
 from netspec.synthesis.one_layer.training import DELTA_DIGITS, Outcome, Settings
 
+_FICTIVE = "The net input is w.x, where x ends with a fictive input of -1, and w with the threshold."
+
 
 def _one_or_tuple(texts: Iterable[str]) -> str:
     every = list(texts)
@@ -23,8 +25,8 @@ def _weights_text(weights: Numbers) -> tuple[str, str]:
     return " ".join(point_text(unit[:-1]) for unit in weights), _one_or_tuple(map(written, weights[:, -1]))
 
 
-def _conventions(spec: Spec, settings: Settings, start: Numbers) -> list[str]:
-    lines = ["The net input is w.x + b."]
+def _conventions(spec: Spec, settings: Settings, start: Numbers, fictive: bool) -> tuple[str, ...]:
+    lines = [_FICTIVE if fictive else "The net input is w.x + b."]
     names = ", ".join(map(str, spec.classes))
     if settings.rule == DELTA:
         update = "After each row, w += rate (target - output) x"
@@ -49,12 +51,11 @@ def _conventions(spec: Spec, settings: Settings, start: Numbers) -> list[str]:
     rate = "the smallest whole number that puts the row right" if settings.rate is None else written(settings.rate)
     order = "in the order given" if settings.shuffle is None else f"shuffled for each pass (seed {settings.shuffle})"
     weights, biases = _weights_text(start)
-    return [
-        *lines,
-        f"{update}; {bias}.",
-        f"The rate is {rate}. Rows come {order}.",
-        f"At first, w = {weights} and b = {biases}.",
-    ]
+    first = f"w = {weights} and b = {biases}"
+    if fictive:
+        bias = "that includes the threshold" if settings.learn_bias else "the threshold is not learned"
+        first = "w = " + " ".join(point_text([*unit[:-1], -unit[-1]]) for unit in start)
+    return (*lines, f"{update}; {bias}.", f"The rate is {rate}. Rows come {order}.", f"At first, {first}.")
 
 
 def _output_text(spec: Spec, settings: Settings, nets: list[Fraction]) -> str:
@@ -90,4 +91,5 @@ def make_trace(spec: Spec, targets: Numbers, start: Numbers, settings: Settings,
         rows.append((str(step.epoch), str(step.row + 1), point, nets, output, target, weights, biases))
     floats = tuple(state.astype(np.float64) for state in states)
     causes = tuple(Cause(n, step.epoch, step.row) for n, step in enumerate(outcome.steps) if step.weights is not None)
-    return Trace(tuple(_conventions(spec, settings, start)), columns, tuple(rows), floats, causes)
+    usual, fictive = (_conventions(spec, settings, start, fictive) for fictive in (False, True))
+    return Trace(usual, columns, tuple(rows), floats, causes, fictive)

@@ -1,0 +1,1 @@
+"""The `%%netspec` cell magic, for IPython and Jupyter."""
