@@ -86,6 +86,7 @@ def test_the_root_holds_only_the_fronts():
 
 # Commands that must refuse a spec, or report a failure, and their status. All others must succeed.
 STATUS = {
+    "assert_fails.ns": dict.fromkeys(["compile", "explain", "train", "export", "plot"], 1),
     "xor_perceptron_fails.ns": dict.fromkeys(["compile", "explain", "train", "export", "plot"], 1),
     **{name: {"train": 2, "eval": 2} for name in ("envelope.ns", "geofence.ns")},
     "full_adder.ns": {"train": 1, "eval": 2},

@@ -13,7 +13,7 @@ import numpy as np
 
 from netspec.base.errors import NetspecError
 from netspec.base.files import replacing
-from netspec.cli import proofs
+from netspec.cli import lsp, play, proofs
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.explanation import explain
 from netspec.cli.outputs import (
@@ -285,3 +285,5 @@ def export(source: Source, output: str, precision: str, check: str | None, **opt
 main.add_command(explain)
 main.add_command(proofs.check)
 main.add_command(proofs.diff)
+main.add_command(play.play)
+main.add_command(lsp.lsp)

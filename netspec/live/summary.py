@@ -8,7 +8,7 @@ from typing import Any
 from netspec.base.errors import counted, listing, printable
 from netspec.model.domain import Column
 from netspec.model.footprint import TARGETS
-from netspec.model.report import Report
+from netspec.model.report import Report, fact_text
 from netspec.network import Network
 from netspec.numeric.exact import point_text
 
@@ -38,20 +38,26 @@ def as_json(network: Network) -> dict[str, Any]:
 
 
 def as_text(network: Network) -> str:
-    """A line for each heading that has something to say."""
+    found = lines(network)
+    width = max(len(name) for name, _ in found)
+    return "\n".join(printable(f"{name:<{width}}  {text}") for name, text in found)
+
+
+def lines(network: Network) -> list[tuple[str, str]]:
+    """Each heading that has something to say, and its text."""
     report = network.report
     label = network.circuit.readout.label
     regression = any(target.type == "real" for target in network.targets)
     layers = ", ".join(f"{len(layer):,} {layer.kind}" for layer in network.layers)
     overruled = set(report.overruled_rows)
-    lines = [
+    every = [
         ("method", report.method),
         ("inputs", listing(f"{column.name}: {_type(column)}" for column in network.columns)),
         ("outputs", listing(target.name for target in network.targets)),
         ("classes", listing(network.classes, 26)),
         ("label", f"column {label}" if label else ""),
         ("rules", _rules(network)),
-        *((name.replace("_", " "), _fact(value)) for name, value in report.facts.items() if name not in _PHRASED),
+        *((name.replace("_", " "), fact_text(value)) for name, value in report.facts.items() if name not in _PHRASED),
         ("firmware", _firmware(report.facts)),
         ("expected", _expected(report.facts, len(network.targets))),
         *(("hull", hull) for hull in _hulls(network)),
@@ -62,8 +68,7 @@ def as_text(network: Network) -> str:
         ("overruled", _overruled(report.overruled_rows)),
         ("outvoted", _lines(report.outvoted_rows, ", where most rows at the same point have another label")),
     ]
-    width = max(len(name) for name, text in lines if text)
-    return "\n".join(printable(f"{name:<{width}}  {text}") for name, text in lines if text)
+    return [(name, text) for name, text in every if text]
 
 
 def _firmware(facts: dict[str, Any]) -> str:
@@ -126,14 +131,6 @@ def _type(column: Column) -> str:
     if len(column.categories) > _LISTED_CATEGORIES:
         return f"{len(column.categories):,} categories"
     return column.declaration
-
-
-def _fact(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return listing(value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _lines(numbers: tuple[int, ...], why: str = "") -> str:

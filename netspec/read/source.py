@@ -19,7 +19,7 @@ from netspec.read.language.document import Document
 from netspec.read.language.hooks import NO_HOOKS, Hooks
 from netspec.read.language.meaning import MethodCheck, interpret
 from netspec.read.language.ns import parse_ns, parse_piece
-from netspec.read.language.syntax import Assertion
+from netspec.read.language.syntax import Assertion, Statement
 
 Syntax = Literal["ns", "yaml"]
 
@@ -37,14 +37,18 @@ def parse_spec(
     hooks: Hooks = NO_HOOKS,
 ) -> Spec:
     """A data file that the spec names is read from beside `file`, in `encoding`."""
-    if syntax == "yaml":
-        from netspec.read.language.yaml_spec import parse_yaml as parse
-    elif syntax == "ns":
-        parse = parse_ns
-    else:
-        raise NetspecError(f"there is no syntax {syntax}", help="choose ns or yaml")
     document = Document(text, file)
-    return interpret(document, parse(document), encoding, check_method, hooks, group)
+    return interpret(document, statements_of(document, syntax), encoding, check_method, hooks, group)
+
+
+def statements_of(document: Document, syntax: Syntax) -> list[Statement]:
+    if syntax == "yaml":
+        from netspec.read.language.yaml_spec import parse_yaml
+
+        return parse_yaml(document)
+    if syntax != "ns":
+        raise NetspecError(f"there is no syntax {syntax}", help="choose ns or yaml")
+    return parse_ns(document)
 
 
 def read_source(

@@ -35,12 +35,12 @@ from netspec.read.language.syntax import (
     NetworkFile,
     PointClass,
     ReadoutCall,
-    Row,
     Rule,
     Span,
     Statement,
     Word,
     as_float,
+    stated_rows,
 )
 
 if TYPE_CHECKING:
@@ -106,11 +106,11 @@ class _Meaning:
             spec = replace(spec, rule_places=(document.place(data.span),) * len(spec.rules))
         elif network:
             spec = self.from_file(spec, network, inputs, outputs)
-        elif not by_hand and (not self.rules or self.stated_rows()):
+        elif not by_hand and (not self.rules or stated_rows(self.statements)):
             spec = self.from_examples(spec)
         if by_hand or self.rules or self.assertions:
             spec = self.with_conditions(spec, outputs, by_hand)
-        if spec.network and (rows := self.stated_rows()):
+        if spec.network and (rows := stated_rows(self.statements)):
             spec = replace(spec, rows=example_rows(document, rows, spec))
 
         expects = [row for each in self.every(Listed) if each.keyword == "expect" for row in each.rows]
@@ -164,17 +164,8 @@ class _Meaning:
                 message = f"{text} and {other.text} would be two classes"
                 self.document.report(message, label.span, "write them alike", other.span)
 
-    def stated_rows(self) -> list[Row]:
-        rows: list[Row] = []
-        for statement in self.statements:
-            if isinstance(statement, PointClass):
-                rows += [Row(point, statement.name) for point in statement.points]
-            elif isinstance(statement, Listed) and statement.keyword == "table":
-                rows += statement.rows
-        return rows
-
     def from_examples(self, spec: Spec) -> Spec:
-        rows = self.stated_rows()
+        rows = stated_rows(self.statements)
         names: dict[str, Word] = {}
         for statement in self.statements:
             if isinstance(statement, PointClass):

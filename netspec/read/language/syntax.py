@@ -154,6 +154,17 @@ class ReadoutCall(NamedTuple):
 Statement = Declare | PointClass | Rule | Assertion | Listed | Data | NetworkFile | MethodCall | ReadoutCall
 
 
+def stated_rows(statements: Sequence[Statement]) -> list[Row]:
+    """The points of the classes and the rows of the tables, in the order of a Spec's rows."""
+    rows: list[Row] = []
+    for statement in statements:
+        if isinstance(statement, PointClass):
+            rows += [Row(point, statement.name) for point in statement.points]
+        elif isinstance(statement, Listed) and statement.keyword == "table":
+            rows += statement.rows
+    return rows
+
+
 def unbracketed(node: Expression) -> Expression:
     while isinstance(node, Operation) and node.operators == ("(",):
         node = node.parts[0]

@@ -1,0 +1,94 @@
+"""The only files that a spec from the page may read: the dropped ones, those of the named SPEC, and the examples."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from netspec.base.errors import NetspecError, Place, require
+from netspec.base.files import read_text
+from netspec.convert.loading import network_kind
+from netspec.read.language.document import Document
+from netspec.read.language.hooks import beside
+from netspec.read.language.spelling import spelt
+from netspec.read.language.syntax import Data, NetworkFile
+from netspec.read.source import SYNTAXES, Syntax, statements_of
+
+MOST_BYTES = 20_000_000  # of one dropped file
+
+
+class NotDropped(Exception):
+    """The page names a file that it has dropped, but this process does not have it."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A file as the text of a spec, and the path of each file that this text names."""
+
+    name: str
+    text: str
+    syntax: Syntax
+    paths: dict[str, str] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def of(cls, path: str, name: str | None = None) -> Opened:
+        """A spec is taken as it is. Any other file gets a spec of one line."""
+        name = name or os.path.basename(path)
+        if syntax := SYNTAXES.get(Path(path).suffix.lower()):
+            text = read_text(path)
+            return cls(name, text, syntax, {each: os.path.abspath(beside(path, each)) for each in named(text, syntax)})
+        if not os.path.isfile(path):
+            raise NetspecError("cannot read this file: there is no such file", Place(path))
+        quoted = spelt(f"{name}.")[:-2] + '"'  # the dot makes sure of the quotes
+        line = f"{'network' if network_kind(path) else 'data'} {quoted}\n"
+        return cls(f"{Path(name).stem}.ns", line, "ns", {name: os.path.abspath(path)})
+
+
+def named(text: str, syntax: Syntax) -> list[str]:
+    """The files that a spec names. In one that cannot be read yet, they are looked for line by line."""
+    try:
+        statements = statements_of(Document(text, ""), syntax)
+    except NetspecError:
+        statements = []
+        for line in re.findall(r"(?m)^(?:data|network)\b.*", text):
+            with suppress(NetspecError):
+                statements += statements_of(Document(line, ""), syntax)
+    return [each.file.text for each in statements if isinstance(each, Data | NetworkFile)]
+
+
+class Files:
+    """A name in a spec is only ever looked up, and never joined to a folder, so no name can lead anywhere else."""
+
+    def __init__(self, examples: Path, scratch: Path, opened: Opened | None) -> None:
+        self.scratch = scratch
+        self.fixed = {path.name: str(path) for path in examples.iterdir()} | (opened.paths if opened else {})
+
+    def keep(self, name: str, content: bytes) -> str:
+        """Store a dropped file, and return the key by which the page can name it."""
+        require(
+            len(content) <= MOST_BYTES, f"a dropped file may have {MOST_BYTES:,} bytes", "name it: netspec play FILE"
+        )
+        endings = re.search(r"(\.[A-Za-z0-9]{1,12}){0,2}\Z", name)  # they tell the kind of file
+        key = hashlib.sha256(content).hexdigest() + (endings[0] if endings else "")
+        (self.scratch / key).write_bytes(content)
+        return key
+
+    def dropped(self, key: str) -> str:
+        if key not in os.listdir(self.scratch):
+            raise NotDropped
+        return str(self.scratch / key)
+
+    def paths(self, keys: Mapping[str, str]) -> dict[str, str]:
+        """For each name that may be used. `keys` has the page's dropped files."""
+        return self.fixed | {name: self.dropped(key) for name, key in keys.items()}
+
+
+def locate(paths: Mapping[str, str], spec_file: str, name: str) -> str:
+    if name not in paths:
+        raise NetspecError(f"the playground has no file {name}", help="drop that file onto this page")
+    return paths[name]
