@@ -53,7 +53,7 @@ class Document:
         return self.text.split("\n")
 
     @cached_property
-    def _line_starts(self) -> Ints:
+    def line_starts(self) -> Ints:
         return np.cumsum([0, *(len(line) + 1 for line in self.lines_of_text[:-1])])
 
     @property
@@ -64,11 +64,11 @@ class Document:
 
     def lines(self, offsets: list[int]) -> Ints:
         """The number of the line that each offset is on, counting from 1."""
-        return np.searchsorted(self._line_starts, offsets, "right").astype(np.int64)
+        return np.searchsorted(self.line_starts, offsets, "right").astype(np.int64)
 
     def place(self, span: Span) -> Place:
         line = int(self.lines([span[0]])[0])
-        column = span[0] - int(self._line_starts[line - 1]) + 1
+        column = span[0] - int(self.line_starts[line - 1]) + 1
         return Place(self.file, line, column, max(1, span[1] - span[0]), self.lines_of_text[line - 1])
 
     def coordinate(self, point: Span, position: int) -> Span:

@@ -15,6 +15,10 @@ def spelt(name: str) -> str:
     """The name as a spec has it, in quotes if it needs them."""
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in _RESERVED:
         return name
+    return quoted(name)
+
+
+def quoted(name: str) -> str:
     escaped = name.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in escaped) + '"'
 

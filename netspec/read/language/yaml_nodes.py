@@ -50,7 +50,7 @@ def compose(document: Document) -> Node:
     return roots[0] if roots else Node("map", "", [], (0, 0))
 
 
-def _events(text: str) -> Iterator[Any]:
+def events(text: str) -> Iterator[Any]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML has the fast one only if it was built with libyaml
     return iter(loader(text).get_event, None)
 
@@ -64,7 +64,7 @@ def unfolded(document: Document, node: Node) -> str:
     # YAML keeps a line break that is followed by an empty line. The indentation stops `---` from ending the text.
     spaced_out = source.replace("\n", "\n\n ")
     try:
-        return next(str(event.value) for event in _events(spaced_out) if isinstance(event, yaml.ScalarEvent))
+        return next(str(event.value) for event in events(spaced_out) if isinstance(event, yaml.ScalarEvent))
     except yaml.MarkedYAMLError:
         advice = "start it with |, and give each of its lines the same indentation"
         raise document.fatal("this text holds a # and runs over several lines", node.span, advice) from None
@@ -78,7 +78,7 @@ def _roots(document: Document, text: str) -> list[Node]:
     anchors: dict[str | None, tuple[Node, int]] = {}  # each anchored node, and its size
     size = 0  # the values so far
     aliased = 0  # how many of those came from aliases
-    for event in _events(text):
+    for event in events(text):
         span = (event.start_mark.index, event.end_mark.index)
         before = size
         if isinstance(event, yaml.ScalarEvent):
