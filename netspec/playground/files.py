@@ -7,12 +7,15 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from netspec.base.errors import NetspecError, Place, require
 from netspec.base.files import read_text
+from netspec.compiler import chosen_method
 from netspec.convert.loading import network_kind
+from netspec.live.results import results
 from netspec.read.language.document import Document
 from netspec.read.language.hooks import beside
 from netspec.read.language.spelling import spelt
@@ -86,6 +89,17 @@ class Files:
     def paths(self, keys: Mapping[str, str]) -> dict[str, str]:
         """For each name that may be used. `keys` has the page's dropped files."""
         return self.fixed | {name: self.dropped(key) for name, key in keys.items()}
+
+
+def without_auto(opened: Opened) -> Opened:
+    """For a browser, where method auto cannot learn: a spec that has it by default is made to name another."""
+    spec = results(opened.text, syntax=opened.syntax, build=False, locate=partial(locate, opened.paths)).spec
+    if spec is None or spec.method or chosen_method(spec).name != "auto":
+        return opened
+    keyword = "method" if opened.syntax == "ns" else "method:"
+    method = "backprop" if spec.task == "reals" else "compact"
+    line = f"{keyword} {method}  # the default, auto, does not run in a browser"
+    return replace(opened, text=f"{opened.text.rstrip()}\n{line}\n")
 
 
 def locate(paths: Mapping[str, str], spec_file: str, name: str) -> str:
