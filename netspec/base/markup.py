@@ -31,7 +31,7 @@ def paragraph(words: str, indent: int = 0) -> str:
 
 def preformatted(words: str) -> str:
     lines = "\n".join(map(text, words.split("\n")))
-    return f'<pre style="color:inherit;background:none">{lines}</pre>'
+    return f'<pre style="color:inherit;background:none;overflow-x:auto">{lines}</pre>'
 
 
 def badge(word: str, good: bool | None, rest: str = "") -> str:

@@ -57,7 +57,7 @@ class Trace:
         rows: list[Sequence[str]] = [self.columns, *self.rows[:_SHOWN_STEPS]]
         if len(self.rows) > _SHOWN_STEPS:
             rows.append([f"... and {counted(len(self.rows) - _SHOWN_STEPS, 'more step')}"])
-        lines = [*self.conventions, "A step that changes the weights is in bold."]
+        lines = [*self.conventions, "Each update is in bold."]
         updates = {cause.step + 1 for cause in self.causes}
         return markup.output(*map(markup.paragraph, lines), markup.table(rows, bold=updates))
 
