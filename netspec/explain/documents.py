@@ -14,7 +14,8 @@ _NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:\.\.\.)?(?:e[-+]?[0-9]+)?"
 _SIGNED = rf"-?{_NUMBER}"
 # In prose: a point, a signed number, or one of the formulas in the notes of a weight table.
 _IN_PROSE = re.compile(
-    rf"(\({_SIGNED}(?:, {_SIGNED})*\)|(?<!\S)[-+]?{_NUMBER}(?=[,.;:]?(?:\s|$))|\bs = w\.x (?:\+ b|- threshold)\b|\bs >=? 0\b)"
+    rf"(\({_SIGNED}(?:, {_SIGNED})*\)|(?<!\S)[-+]?{_NUMBER}(?=[,.;:]?(?:\s|$))"
+    r"|\bs = w\.x (?:\+ b|- threshold)\b|\bs >=? 0\b)"
 )
 _SIGNS = {
     ">=": r"\geq ",
