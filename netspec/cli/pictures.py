@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
-from netspec import api, pictures
+from netspec import pictures
 from netspec.base.errors import NetspecError, Place
-from netspec.base.files import replacing
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.outputs import spare_inputs
 from netspec.cli.sources import Source
-from netspec.explain.step import Step
 from netspec.live.tracing import small_trace
 from netspec.model.spec import Spec
 from netspec.network import Network
@@ -88,14 +84,3 @@ def plot_training(network: Network, again: Callable[..., Network], path: str, fi
         trace = small_trace(network, again)
         figure = pictures.training(network.circuit, network.spec, network.report, trace, fictive)
         pictures.save(figure, path)
-
-
-def write_page(network: Network, steps: Sequence[Step], source: str, path: str) -> None:
-    from netspec.explain.page import page
-
-    with showing_progress():
-        trace = small_trace(network, partial(api.compile, network.spec)) if network.spec else None
-        text, notices = page(os.path.basename(source), steps, network.circuit, network.spec, network.report, trace)
-    with replacing(path) as file:
-        file.write(text.encode())
-    tell(notices)

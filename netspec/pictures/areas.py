@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 from contourpy import contour_generator
 
-from netspec.numeric.exact import Floats, Ints
+from netspec.numeric.exact import Floats
 from netspec.pictures.scenes.parts import Panel
-from netspec.pictures.scenes.raster import mixed
+from netspec.pictures.scenes.raster import Grid, mixed
 
 _PADDING = 8  # cells round the grid, which keep an area's outline off the picture's frame
 _NEAR = 0.008  # areas this close, as a share of the picture's side, get different colours
@@ -30,7 +30,7 @@ def areas(panel: Panel, box: Floats) -> dict[int, Any]:
     return found
 
 
-def _traced(grid: Ints) -> dict[int, Any]:
+def _traced(grid: Grid) -> dict[int, Any]:
     """The outlines reach just past the square's edges."""
     cells = len(grid) - 1
     grid = np.pad(grid, _PADDING, "edge")

@@ -111,7 +111,7 @@ def points(ax: Axes, scene: PlaneScene, panel: Panel, scale: float = 1) -> None:
 
 def means(ax: Axes, scene: PlaneScene) -> None:
     for mean in scene.means:
-        ax.plot(*mean.point, markersize=13, zorder=4.5, **_dots(mean.answer) | {"marker": "X", "markeredgewidth": 1.2})
+        ax.plot(*mean.point, "X", markersize=13, color=style.colour(mean.answer), mec=style.INK, zorder=4.5)
 
 
 def hulls(ax: Axes, scene: PlaneScene, filled: bool = False) -> None:

@@ -15,12 +15,11 @@ from netspec.base.errors import counted
 from netspec.model.readout import NO_CLASS
 from netspec.pictures import canvas, diagram, style
 from netspec.pictures.names import Names
-from netspec.pictures.regions import named_parts
 from netspec.pictures.scenes.parts import Layout, PlaneScene
 from netspec.pictures.scenes.words import name, number
 
 # In inches.
-_PANEL = 4.3  # the longer side of a step's axes
+_PANEL = 4.1  # the side of a step's axes, if they are square
 _LEFT = 0.75  # beside each, for its axis
 _ABOVE = 0.8  # for its title
 _BELOW = 0.65
@@ -38,17 +37,17 @@ class _Step(NamedTuple):
 def draw(scene: PlaneScene, layout: Layout) -> Figure:
     steps = _steps(scene)
     aspect = 0.25 if len(scene.frame.axes) == 1 else canvas.aspect(scene) or 0.85
-    width = _PANEL / max(1, aspect) * (1.5 if aspect < 0.45 else 1)
+    width = _PANEL / max(0.45, aspect) ** 0.6
     height = width * aspect
     across = 1 if len(steps) <= 2 or aspect < 0.45 else 2
     down = ceil(len(steps) / across)
     pitch = np.array([_LEFT + width + 0.15, _ABOVE + height + _BELOW])
     natural = layout.box[1] - layout.box[0]
-    tallest = max(down * pitch[1] - _ABOVE, 6)
-    scale = float(min(1.35, _WIDEST_NETWORK / natural[0], tallest / natural[1]))
+    tallest = max(down * pitch[1] - _ABOVE - _BELOW / 2, 6)
+    scale = float(min(1.15, _WIDEST_NETWORK / natural[0], tallest / natural[1]))
     network = scale * natural
     body = max(down * pitch[1], _ABOVE + network[1])
-    size = np.array([across * pitch[0] + 0.4 + max(network[0], 4), body + _KEY])
+    size = np.array([across * pitch[0] + 0.4 + max(network[0], 4.5), body + _KEY])
     figure = Figure(tuple(size), facecolor="white")
 
     def axes_at(left: float, top: float, extent: tuple[float, float]) -> Axes:
@@ -67,9 +66,12 @@ def draw(scene: PlaneScene, layout: Layout) -> Figure:
         canvas.set_frame(ax, scene)
         canvas.points(ax, scene, scene.panels[0], 0.9)
         notes += [note for note in step.paint(ax, scene) if note not in notes]
-    left = across * pitch[0] + 0.3
-    heading(left + 0.3, _ABOVE, f"{len(steps) + 1}. Network", _network_summary(scene))
-    ax = axes_at(left, _ABOVE + (body - _ABOVE - network[1]) / 2, (network[0], network[1]))
+    left = across * pitch[0] + 0.4
+    room = size[0] - left, max(body - _ABOVE - _BELOW, network[1])
+    heading(left, _ABOVE, f"{len(steps) + 1}. Network", _network_summary(scene))
+    backdrop = axes_at(left, _ABOVE, room)
+    backdrop.set(xticks=[], yticks=[])
+    ax = axes_at(left + (room[0] - network[0]) / 2, _ABOVE + (room[1] - network[1]) / 2, (network[0], network[1]))
     diagram.paint(ax, layout, scale, _classes(scene, layout))
 
     if len(scene.classes) <= canvas.MOST_LISTED:
@@ -139,15 +141,15 @@ def _hulls(ax: Axes, scene: PlaneScene) -> list[str]:
 def _planes(ax: Axes, scene: PlaneScene) -> list[str]:
     width = 1.0 if len(scene.planes) <= 30 else 0.3
     canvas.segments(ax, (plane.line for plane in scene.planes), color=style.GREY, linewidth=width, zorder=2)
-    named, arrows = Names(ax, scene).planes(whole=True)
-    return ["Each arrow points to the side where its plane's unit fires."] if named and arrows else []
+    return Names(ax, scene).planes(whole=True)
 
 
 def _cells(ax: Axes, scene: PlaneScene) -> list[str]:
     canvas.cell_fills(ax, scene)
     canvas.edges(ax, scene, style.INK)
     canvas.means(ax, scene)
-    return named_parts(Names(ax, scene), whole=False)
+    names = Names(ax, scene)
+    return [*names.planes(whole=False), *names.cells()]
 
 
 def _regions(ax: Axes, scene: PlaneScene) -> list[str]:

@@ -17,7 +17,7 @@ from netspec.pictures.scenes.words import name
 
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5}
 _UNIT = "#eef3f8"
-_MANY_EDGES = 100  # past so many, lines are drawn lighter
+_MANY_EDGES = 300  # past so many, lines are drawn lighter
 
 
 def draw(layout: Layout) -> Figure:
@@ -79,7 +79,7 @@ def _edges(ax: Axes, edges: tuple[Edge, ...], scale: float) -> None:
             look, width = (1, "#a0a0a0", False), 0.8
         else:
             look = (2, style.POSITIVE, False) if edge.weight > 0 else (2, style.NEGATIVE, True)
-            width = plain if edge.strength is None else 0.25 + 1.6 * plain * edge.strength
+            width = plain if edge.strength is None else plain * (0.4 + 1.6 * edge.strength)
         groups.setdefault(look, []).append((edge.route, width * scale))
         if edge.spot:
             ink = style.GREY if edge.source < 0 else look[1]

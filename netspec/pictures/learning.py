@@ -17,7 +17,7 @@ from netspec.model.report import Report
 from netspec.model.spec import Spec
 from netspec.pictures import canvas, regression, scenes, style
 from netspec.pictures.scenes.parts import PlaneScene, RegressionScene, Scene, Update
-from netspec.pictures.scenes.words import bias_text, name, number
+from netspec.pictures.scenes.words import bias_text, equation, name, number
 
 _ACROSS = 4
 _MOST_STATES = 12
@@ -39,8 +39,8 @@ def draw(circuit: Circuit, spec: Spec | None, report: Report, states: Sequence[U
     shown = _chosen(states, early=isinstance(final, RegressionScene))
     across = min(_ACROSS, len(shown))
     down = ceil(len(shown) / across)
-    height = down * (1.1 + 2 * min(1, canvas.aspect(final) or 0.8))
-    figure = style.new_figure(11.5, 2.2 + height, "constrained")
+    height = down * (0.9 + 2 * min(1, canvas.aspect(final) or 0.8))
+    figure = style.new_figure(12, 2.2 + height, "constrained")
     grid = figure.add_gridspec(2, height_ratios=[2.2, height])
     top, bottom = map(figure.add_subfigure, (grid[0], grid[1]))
     _history(top.add_subplot(), report)
@@ -55,10 +55,14 @@ def draw(circuit: Circuit, spec: Spec | None, report: Report, states: Sequence[U
             point = (x[0], rows.y[update.row, 0]) if isinstance(final, RegressionScene) else x
             ax.plot(*point, markersize=16, **_RING)
         ax.set_title(_title(update, fictive), fontsize=9.5)
+        if n % across:
+            ax.set(ylabel="", yticklabels=[])
+        if n + across < len(shown):
+            ax.set(xlabel="", xticklabels=[])
     entries = canvas.key(final, present) if isinstance(final, PlaneScene) else []
     if len(shown) > 1:
-        entries.append((Line2D([], [], markersize=11, **_RING), "the row that\ncaused it"))
-        entries.append((Line2D([], [], **_BEFORE), "just before"))
+        entries.append((Line2D([], [], markersize=11, **_RING), "the row that\ncaused the update"))
+        entries.append((Line2D([], [], **_BEFORE), "before the update"))
     style.legend(bottom.axes[across - 1], entries)
     notes = []
     if len(shown) < len(states):
@@ -87,7 +91,7 @@ def _state(ax: Axes, scene: Scene, before: Scene | None, final: Scene) -> set[in
         heights = np.append(final.fits[0].targets, 0)
         ax.set_ylim(heights.min() - 0.2 * (np.ptp(heights) or 1), heights.max() + 0.2 * (np.ptp(heights) or 1))
         if isinstance(before, RegressionScene) and (values := before.fits[0].values) is not None:
-            ax.plot(np.linspace(*scene.frame.box[:, 0], len(values)), values, **_BEFORE)
+            ax.plot(scene.frame.box[:, 0], values[[0, -1]], **_BEFORE)
         return set()
     assert isinstance(scene, PlaneScene)
     panel = scene.panels[0]
@@ -105,8 +109,8 @@ def _title(update: Update, fictive: bool) -> str:
         lines = [f"after update {update.number:,}: pass {update.epoch:,}, row {update.row + 1:,}"]
     if len(update.weights) == 1:
         *weights, bias = update.weights[0].tolist()
-        written = ", ".join(map(number, weights))
-        lines.append(f"w = ({written}), {bias_text(bias, fictive)}")
+        written = f"w = ({', '.join(map(number, weights))})" if len(weights) > 1 else equation("w", weights[0])
+        lines.append(f"{written}, {bias_text(bias, fictive)}")
     return "\n".join(lines)
 
 

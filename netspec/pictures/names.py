@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from netspec.base.errors import listing
 from netspec.model.readout import NO_CLASS
 from netspec.numeric.exact import Floats
 from netspec.pictures import canvas, style
@@ -15,8 +16,9 @@ from netspec.pictures.scenes.parts import Panel, Plane, PlaneScene
 from netspec.pictures.scenes.words import name
 
 MOST_PLANES = 200
-MOST_CELLS = 70
+_MOST_CELLS = 70
 _MOST_ARROWS = 40
+_MOST_NOTED = 6
 _ARROW = 0.13  # how far it reaches beyond its plane's name
 _TURNS = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _AROUND = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
@@ -64,27 +66,32 @@ class Names:
         at: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "annotation_clip": False}
         self.ax.annotate("", tuple(spot / self.size), tuple(72 * offset), arrowprops=look, zorder=4.8, **at)
 
-    def planes(self, whole: bool) -> tuple[int, bool]:
+    def planes(self, whole: bool) -> list[str]:
         """Name each plane on its edge; with `whole`, on its line if it has no edge or no room there.
 
-        Returns how many were named, and whether they got arrows.
+        Returns the notes that explain them.
         """
         drawn = [plane for plane in self.scene.planes if whole or len(plane.edges)]
         if not self.scene.thresholds or not 0 < len(drawn) <= MOST_PLANES:
-            return 0, False
+            return []
         each = np.sqrt(self.size.prod() / len(drawn))  # the side of each name's share of the picture
         if each < 0.5:
-            return 0, False
-        font_size = float(np.clip(3 + 4.2 * each, 6, 10))
+            return []
+        font_size = float(np.clip(3.2 + 4.8 * each, 6, 10))
         arrows = len(drawn) <= _MOST_ARROWS
         tracks = [self._track(plane.edges if len(plane.edges) else plane.line[None]) for plane in drawn]
         everywhere = np.vstack(tracks)
         owners = np.repeat(np.arange(len(drawn)), [len(track) for track in tracks])
-        named = 0
+        unnamed = []
         for n in sorted(range(len(drawn)), key=lambda n: len(tracks[n])):  # a short edge has the least choice
             spots = [tracks[n], self._track(drawn[n].line[None])] if whole else [tracks[n]]
-            named += self._plane(drawn[n], spots, everywhere[owners != n], font_size, arrows)
-        return named, arrows
+            if not self._plane(drawn[n], spots, everywhere[owners != n], font_size, arrows):
+                unnamed.append(drawn[n].name)
+        notes = ["Each arrow points to the side where its plane's unit fires."] if arrows else []
+        edgeless = [plane.name for plane in self.scene.planes if not (whole or len(plane.edges))]
+        if absent := sorted([*self.scene.unseen, *edgeless], key=lambda text: (len(text), text)):
+            notes.append(f"No edge in this window: {listing(map(name, absent), _MOST_NOTED)}.")
+        return notes + _no_room(unnamed)
 
     def _track(self, segments: Floats) -> Floats:
         """Points along some segments, evenly spaced."""
@@ -107,13 +114,14 @@ class Names:
         middle = tracks[0][len(tracks[0]) // 2]
         # Failing a place on the plane, the name stands off with a line to its edge.
         aside = np.vstack([middle + _AROUND * (half + distance) for distance in (0.1, 0.2, 0.32)])
-        for spots in (*tracks, aside):
+        hides = arrow and len(tracks[0]) < 5  # a name would hide so short an edge
+        for spots in (aside, *tracks) if hides else (*tracks, aside):
             room = self._room(spots, half)
             if arrow:
                 room = np.minimum(room, self._room(spots + head, head_half))
             to_others = np.linalg.norm(spots[:, None] - others, axis=2).min(axis=1, initial=9)
             from_middle = np.linalg.norm(spots - middle, axis=1)
-            merit = 2 * room.clip(0, 0.2) + to_others.clip(0, 0.4) - (1.2 if spots is aside else 0.02) * from_middle
+            merit = 2 * room.clip(0, 0.2) + to_others.clip(0, 0.8) - (1.2 if spots is aside else 0.02) * from_middle
             if (room > 0).any():
                 spot = spots[np.where(room > 0, merit, -np.inf).argmax()]
                 break
@@ -128,17 +136,17 @@ class Names:
         self._write(text, spot, font_size, bbox=backing, zorder=5)
         return True
 
-    def cells(self) -> int:
-        """Name each cell inside it, beside its site if it has one. Returns how many were named."""
+    def cells(self) -> list[str]:
+        """Name each cell inside it, beside its site if it has one. Returns the notes that explain them."""
         cells = canvas.convex_cells(self.scene)
-        if not 0 < len(cells) <= MOST_CELLS:
-            return 0
+        if not 0 < len(cells) <= _MOST_CELLS:
+            return []
         each = np.sqrt(self.size.prod() / len(cells))
         if each < 0.75:
-            return 0
-        font_size = float(np.clip(4 + 3.4 * each, 7, 11))
+            return []
+        font_size = float(np.clip(4 + 4 * each, 7, 11))
         sites = dict(zip(self.scene.rows.tolist(), self._placed(self.scene.points), strict=True))
-        named = 0
+        unnamed = []
         for cell in cells:
             text = name(cell.name, 10)
             half = _half(text, font_size)
@@ -149,6 +157,7 @@ class Names:
             has_site = cell.site in sites and not self.scene.frame.sliced
             anchor = sites[cell.site] if has_site else centre
             spots = np.vstack([anchor, centre, *(anchor + _AROUND * (half + gap) for gap in (0.1, 0.18, 0.3, 0.5))])
+            spots = np.vstack([spots, (centre + corners) / 2, (2 * centre + corners) / 3])
             inward = sides[:, ::-1] * [-1, 1] / lengths[:, None]
             depth = (((spots[:, None] - corners) * inward).sum(axis=2) - 0.7 * np.abs(inward) @ half).min(axis=1)
             room = np.minimum(self._room(spots, half), depth)
@@ -157,8 +166,9 @@ class Names:
                 ink = style.INK if cell.answer in (None, NO_CLASS) else style.shade(cell.answer or 0)
                 spot = spots[np.where(room > 0, merit, -np.inf).argmax()]
                 self._write(text, spot, font_size, color=ink, weight="bold", zorder=5)
-                named += 1
-        return named
+            else:
+                unnamed.append(cell.name)
+        return ["A name in bold is the unit of its cell.", *_no_room(unnamed)]
 
     def coordinates(self, texts: list[str]) -> None:
         """Write a text beside each point."""
@@ -194,6 +204,11 @@ class Names:
                     break
 
 
+def _no_room(unnamed: list[str]) -> list[str]:
+    return [f"No room to name {listing(map(name, unnamed), _MOST_NOTED)}."] if unnamed else []
+
+
 def _half(text: str, font_size: float) -> Floats:
     """Half the width and half the height of a text with its backing."""
-    return np.array([0.34 * len(text) + 0.2, 0.68]) * font_size / 72
+    em = font_size / 72
+    return np.array([(0.34 * len(text) + 0.2) * em, 0.68 * em])

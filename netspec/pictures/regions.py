@@ -52,27 +52,10 @@ def _panel(ax: Axes, scene: PlaneScene, panel: Panel) -> list[str]:
     names = Names(ax, scene)
     if len(scene.classes) > style.COLOURS:
         names.regions(panel, list(scene.classes))
-    return [] if len(scene.classes) > canvas.MOST_LISTED else named_parts(names, canvas.has_whole_lines(scene))
-
-
-def named_parts(names: Names, whole: bool) -> list[str]:
-    """Name the planes and the cells, and with `whole` draw all of each plane. Returns the notes that explain them."""
-    scene = names.scene
+    if len(scene.classes) > canvas.MOST_LISTED:
+        return []
+    whole = canvas.has_whole_lines(scene)
     if whole:
-        canvas.whole_lines(names.ax, scene)
-    planes, arrows = names.planes(whole)
-    cells = names.cells()
-    notes = []
-    if scene.voronoi:
-        owner = "mean" if scene.means else "point"
-        notes.append(f"{'Each bold name is the unit of' if cells else 'Thin lines bound'} a {owner}'s Voronoi cell.")
-    elif cells:
-        notes.append("Each bold name is the unit of a cell.")
-    if planes and arrows:
-        notes.append("Each arrow points to the side where its plane's unit fires.")
-    drawn = sum(whole or len(plane.edges) > 0 for plane in scene.planes)
-    if planes and drawn < scene.thresholds:
-        notes.append(f"Not drawn: {counted(scene.thresholds - drawn, 'plane')} with no edge in this window.")
-    if 0 < planes < drawn:
-        notes.append(f"Not named, for lack of room: {counted(drawn - planes, 'plane')}.")
-    return notes
+        canvas.whole_lines(ax, scene)
+    notes = [f"The cells are the Voronoi cells of the {'means' if scene.means else 'points'}."] if scene.voronoi else []
+    return [*notes, *names.planes(whole), *names.cells()]

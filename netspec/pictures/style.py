@@ -61,8 +61,8 @@ def legend(ax: Axes | Figure, entries: Sequence[tuple[Any, str]], **place: Any) 
     if not entries:
         return
     handles: list[Artist] = [handle for handle, _ in entries]
-    place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "ncols": 1 + len(entries) // 17} | place
-    made = ax.legend(handles, ["."] * len(entries), handleheight=1.3, borderaxespad=0, frameon=False, **place)
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "ncols": 1 + len(entries) // 17}
+    made = ax.legend(handles, ["."] * len(entries), handleheight=1.3, borderaxespad=0, frameon=False, **beside | place)
     # Set afterwards, since matplotlib drops a label that starts with an underscore.
     for text, (_, label) in zip(made.get_texts(), entries, strict=True):
         text.set_text(label)

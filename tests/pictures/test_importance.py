@@ -100,7 +100,7 @@ def test_remembered_rows():
     circuit = builder.finish(Readout("largest", ("a", "b"), taps=sites, votes=y))
     spec = Spec(circuit.domain, circuit.classes, rows=Rows(x, y, np.arange(30)))
     net = netspec.Network(circuit, Report(method="auto"), spec)
-    assert "Which columns matter" in texts(net.plot()) and "30 units" in texts(net.plot(network=True))
+    assert "Which columns matter" in texts(net.plot()) and "L32" in texts(net.plot(network=True))
     rules = steps.design(spec, circuit, net.report)[1]
     assert "30 remembered rows" in rules.intro and rules.lines[1].startswith("if x1 > 0: b +0.25")
     assert steps.one_point(circuit, x[1], net.report).lines[-1] == "answer: b"

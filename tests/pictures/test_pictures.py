@@ -139,6 +139,57 @@ def test_the_diagram_writes_every_number_clear_of_the_others(name):
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def test_each_plane_is_named_on_its_edge_and_each_cell_beside_its_point():
+    net = netspec.compile(SPECS / "cells.ns")
+    figure = net.plot()
+    figure.draw_without_rendering()
+    ax = figure.axes[0]
+    named = {text.get_text(): text for text in ax.texts if text.get_text()}
+    names = net.circuit.signal_names[2 : net.circuit.starts[2]]
+    assert set(named) == set(names)
+    assert not any(a.get_window_extent().overlaps(b.get_window_extent()) for a, b in combinations(named.values(), 2))
+    points = np.array([(ax.transAxes - ax.transData).transform(named[name].get_position()) for name in names])
+    planes, cells = net.layers[:2]
+    count = len(planes)
+    sums = points @ planes.weights.T + planes.bias
+    off_plane = np.abs(np.diag(sums[:count])) / np.linalg.norm(planes.weights, axis=1)
+    assert np.median(off_plane) < 1e-9 and off_plane.max() < 1.3  # the name of a short edge stands off
+    assert np.array_equal(np.sign(sums[count:]) @ cells.weights.T + cells.bias > 0, np.eye(len(cells)))
+
+
+@pytest.mark.parametrize(
+    ("name", "titles"),
+    [
+        ("cells", ["Points", "Hulls", "Cells", "Clusters", "Network"]),
+        ("envelope", ["Planes", "Cells", "Regions", "Network"]),
+        ("and_perceptron", ["Points", "Planes", "Regions", "Network"]),
+    ],
+)
+def test_the_steps_that_a_design_has(name, titles):
+    net = netspec.compile(SPECS / f"{name}.ns")
+    figure = net.plot(steps=True, fictive=True)
+    assert [text.get_text() for text in figure.texts if text.get_weight() == "bold"] == [
+        f"{n}. {title}" for n, title in enumerate(titles, 1)
+    ]
+    assert {"−1", *net.circuit.signal_names} <= set(texts(figure.axes[-1]))
+    assert not any(text.startswith("b =") for text in texts(figure))
+
+
+@pytest.mark.parametrize(("name", "said"), [("line", "real outputs"), ("full_adder", "axes of a slice")])
+def test_what_has_no_steps_says_why(name, said):
+    with pytest.raises(netspec.NetspecError, match=said):
+        netspec.compile(SPECS / f"{name}.ns").plot(steps=True)
+
+
+def test_a_training_rings_the_row_that_caused_each_update():
+    net = netspec.compile(SPECS / "and_perceptron.ns", trace=True)
+    figure = pictures.training(net.circuit, net.spec, net.report, net.trace, fictive=True)
+    rings = [[line.get_xydata()[0].tolist() for line in ax.lines if line.get_mfc() == "none"] for ax in figure.axes[1:]]
+    # By hand, from w = (0.3, -0.1): (1, 0) fires too soon, or (1, 1) fails to.
+    assert rings == [[], [[1, 0]], [[1, 1]], [[1, 0]], [[1, 0]], [[1, 1]], [[1, 0]]]
+    assert figure.axes[-1].get_title() == "after update 6: pass 4, row 3\nw = (0.1, 0.1), θ = 0.2"
+
+
 def test_a_large_layer_is_summed_up():
     net = netspec.compile(SPECS / "spirals.ns")
     assert f"{len(net.layers[1])} units\n{net.layers[1].connections:,} weights" in texts(net.plot(network=True))
@@ -188,6 +239,8 @@ def test_the_bytes_repeat(tmp_path, name, kind):
         (["--at", "x1=nan"], "finite"),
         (["--at", "x1=0", "--at", "x2=0"], "axes"),
         (["--network", "--axes", "x1"], "--network draws no inputs"),
+        (["--network", "--steps"], "not both"),
+        (["--fictive"], "no thresholds"),
         (["-o", "a.jpg"], ".svg, .png or .pdf"),
     ],
 )

@@ -15,6 +15,7 @@ from netspec.pictures.scenes.fits import regression_scene
 from netspec.pictures.scenes.network import layout
 from netspec.pictures.scenes.parts import Scene
 from netspec.pictures.scenes.plane import plane_scene
+from netspec.pictures.scenes.tiling import widened
 from netspec.pictures.scenes.training import after, updates
 from netspec.pictures.scenes.view import View
 
@@ -49,4 +50,4 @@ def scene(
         return regression_scene(view, sliced, fine)
     if len(flat.inputs) > 2 and all(item.type == "bit" for item in flat.inputs) and not axes and flat.domain.decodable:
         return karnaugh_scene(view)
-    return plane_scene(view, circuit, spec, fine)
+    return plane_scene(widened(view) if box is None else view, circuit, spec, fine)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from netspec.base.errors import counted
@@ -15,49 +17,46 @@ from netspec.pictures.scenes.wiring import Column, Wire, columns_of, wires_into
 from netspec.pictures.scenes.words import bias_text, name, number
 
 _MOST_LABELS = 36  # weights that are written in one layer
-_FEW_WEIGHTS = 48  # in a whole diagram; with more, those of 1 and -1 go without saying
+_MOST_CAPTIONS = 20  # a taller layer whose weights are not written goes without its biases too
+_FEW_WEIGHTS = 48  # in a whole diagram; with more, those of 1 and -1 are not written where they are the rule
+
+
+class _Feed(NamedTuple):
+    """What goes into a column, and what is written of it."""
+
+    wires: list[Wire]
+    labels: list[str]  # for each wire
+    captions: dict[int, str]  # for each unit that has one
+    sized: bool  # the weights are too many to write, and are shown as widths
 
 
 def layout(circuit: Circuit, fictive: bool = False) -> Layout:
     """With `fictive`, each layer has an input of -1, whose weights are the thresholds."""
     columns = columns_of(circuit)
-    wires = [[], *(wires_into(circuit, columns, column) for column in columns[1:])]
+    wires = [wires_into(circuit, columns, column) for column in columns[1:]]
     every_one = sum(wire.weight is not None for own in wires for wire in own) <= _FEW_WEIGHTS
-    texts = [_labels(own, every_one) for own in wires]
-    sized = [own is None for own in texts]
-    labels = [own or [""] * len(wires[n]) for n, own in enumerate(texts)]
-    ones = any(
-        wire.weight is not None and not label
-        for n, own in enumerate(wires)
-        if not sized[n]
-        for wire, label in zip(own, labels[n], strict=True)
-    )
-    # Where a layer is crowded, a threshold is easier to find under its unit than on its wire.
-    captioned = [not fictive or sized[n] or len(wires[n]) > _MOST_LABELS / 2 for n in range(len(columns))]
-    for n, column in enumerate(columns):
-        if fictive and column.layers and not column.boxed:
-            for signal, bias in zip(column.signals, circuit.layers[column.layers.start].bias.tolist(), strict=True):
-                wires[n].append(Wire(-n, signal, -bias + 0.0, n - 1))
-                labels[n].append("" if captioned[n] else number(-bias))
-
-    sources = {wire.source for own in wires for wire in own}
+    feeds = [_Feed([], [], {}, False)]
+    feeds += [_feed(circuit, columns[n], n, own, every_one, fictive) for n, own in enumerate(wires, 1)]
+    captions = {signal: text for feed in feeds for signal, text in feed.captions.items()}
     inner = {signal for column in columns[:-1] for signal in column.items if signal in circuit.meanings}
-    places = placing.placed(columns, wires, inner, [sum(map(bool, own)) for own in labels])
+    written = [sum(map(bool, feed.labels)) for feed in feeds]
+    places = placing.placed(columns, [feed.wires for feed in feeds], written, inner, captions)
+
     nodes: list[Node] = []
     boxes = []
-    for n, column in enumerate(columns):
-        x = places.xs[n]
+    for n, (column, x, ys) in enumerate(zip(columns, places.xs, places.ys, strict=True)):
+        first = column.signals.start
         if column.boxed:
-            first = column.signals.start
-            lines = _summary(circuit, column)
-            boxes.append(Box(first, column.signals.stop, x, places.ys[n][first], BOX_WIDTH, BOX_HEIGHT, lines))
+            boxes.append(
+                Box(first, column.signals.stop, x, ys[first], BOX_WIDTH, BOX_HEIGHT, _summary(circuit, column))
+            )
         else:
-            for unit, signal in enumerate(column.signals):
-                bias, caption = _bias(circuit, column, unit, fictive, captioned[n])
-                own = circuit.signal_names[signal], x, places.ys[n][signal], bias, caption
-                nodes.append(Node(signal, *own, circuit.meanings.get(signal), signal in inner))
-        if -(n + 1) in sources:
-            nodes.append(Node(-(n + 1), "−1", x, places.ys[n][-(n + 1)], None, "", None, False))
+            for signal in column.signals:
+                bias = float(circuit.layers[column.layers.start].bias[signal - first]) if column.layers else None
+                texts = captions.get(signal, ""), circuit.meanings.get(signal)
+                nodes.append(Node(signal, circuit.signal_names[signal], x, ys[signal], bias, *texts, signal in inner))
+        if (signal := -(n + 1)) in ys:
+            nodes.append(Node(signal, "−1", x, ys[signal], None, "", None, False))
 
     heights = [y for own in places.ys for y in own.values()]
     reach = BOX_HEIGHT / 2 + 0.1 if boxes or inner else 0.5
@@ -68,28 +67,41 @@ def layout(circuit: Circuit, fictive: bool = False) -> Layout:
     meanings = [node.meaning for node in nodes if node.meaning and not node.inner]
     low = -_room(names if beside else []), min(heights) - reach
     high = places.xs[-1] + _room(meanings), top + 0.35
-    edges = _edges(places, wires, labels, sized)
-    notes = _notes(circuit, edges, fictive, ones)
+    edges = _edges(places, feeds)
+    notes = _notes(circuit, edges, fictive)
     return Layout(np.array([low, high]), RADIUS, beside, tuple(nodes), tuple(boxes), titles, edges, notes)
+
+
+def _feed(circuit: Circuit, column: Column, position: int, wires: list[Wire], every_one: bool, fictive: bool) -> _Feed:
+    written = _labels(wires, every_one)
+    sized = written is None
+    labels = written or [""] * len(wires)
+    unwritten = sized or all(wire.weight is None for wire in wires)
+    if column.boxed or (unwritten and len(column.signals) > _MOST_CAPTIONS and not fictive):
+        return _Feed(wires, labels, {}, sized)
+    # Where a layer is crowded, a threshold is easier to find under its unit than on its wire.
+    on_wires = fictive and len(wires) <= _MOST_LABELS / 2
+    layer = circuit.layers[column.layers.start]
+    captions = {}
+    for signal, bias, strict in zip(column.signals, layer.bias.tolist(), layer.strict.tolist(), strict=True):
+        if fictive:
+            wires = [*wires, Wire(-position, signal, -bias + 0.0, position - 1)]
+            labels.append(number(-bias) if on_wires else "")
+        parts = ["" if on_wires else bias_text(bias, fictive), "strict" if strict else ""]
+        if any(parts):
+            captions[signal] = ", ".join(filter(None, parts))
+    return _Feed(wires, labels, captions, sized)
 
 
 def _labels(wires: list[Wire], every_one: bool) -> list[str] | None:
     """What is written on each of a layer's wires, or None if that would be too much."""
-    for unwritten in ((None,), (None, 1, -1)) if every_one else ((None, 1, -1),):
-        if sum(wire.weight not in unwritten for wire in wires) <= _MOST_LABELS:
-            return ["" if wire.weight in unwritten else number(wire.weight or 0) for wire in wires]
-    return None
-
-
-def _bias(circuit: Circuit, column: Column, unit: int, fictive: bool, captioned: bool) -> tuple[float | None, str]:
-    if not column.layers:
-        return None, ""
-    layer = circuit.layers[column.layers.start]
-    bias = float(layer.bias[unit])
-    parts = [bias_text(bias, fictive)] if captioned else []
-    if layer.strict[unit]:
-        parts.append("strict")
-    return bias, ", ".join(parts)
+    weights = [wire.weight for wire in wires if wire.weight is not None]
+    others = sum(abs(weight) != 1 for weight in weights)
+    if others > _MOST_LABELS:
+        return None
+    with_ones = len(weights) <= _MOST_LABELS and (every_one or 2 * others > len(weights))
+    unwritten = (None,) if with_ones else (None, 1, -1)
+    return ["" if wire.weight in unwritten else number(wire.weight or 0) for wire in wires]
 
 
 def _summary(circuit: Circuit, column: Column) -> tuple[str, ...]:
@@ -113,42 +125,39 @@ def _room(texts: list[str]) -> float:
     return max(0.9, 0.6 + 0.1 * max((len(name(text)) for text in texts), default=0))
 
 
-def _edges(places: Places, wires: list[list[Wire]], labels: list[list[str]], sized: list[bool]) -> tuple[Edge, ...]:
-    routes = [placing.routes(places, own, end) for end, own in enumerate(wires)]
-    passing: list[list[Floats]] = [[] for _ in wires]  # by column, the heights of wires on their way to a later one
-    for own, ways in zip(wires, routes, strict=True):
-        for wire, route in zip(own, ways, strict=True):
+def _edges(places: Places, feeds: list[_Feed]) -> tuple[Edge, ...]:
+    routes = [placing.routes(places, feed.wires, end) for end, feed in enumerate(feeds)]
+    # By column, the heights of the wires that are on their way to a later one. Wires share their lanes.
+    passing: list[dict[bytes, Floats]] = [{} for _ in feeds]
+    for feed, own in zip(feeds, routes, strict=True):
+        for wire, route in zip(feed.wires, own, strict=True):
             for n, heights in enumerate(route[: -len(ALONG), 1].reshape(-1, len(ALONG)), wire.start + 1):
-                passing[n].append(heights)
+                passing[n][heights.tobytes()] = heights
     edges = []
-    for end, own in enumerate(wires):
+    for end, feed in enumerate(feeds):
         hops = np.array([route[-len(ALONG) :] for route in routes[end]])
-        spots = placing.label_spots(hops, labels[end], np.reshape(passing[end], (-1, len(ALONG))))
-        largest = max((abs(wire.weight or 0) for wire in own if wire.source >= 0), default=0) or 1
-        for wire, route, label, spot in zip(own, routes[end], labels[end], spots, strict=True):
+        spots = placing.label_spots(hops, feed.labels, np.reshape(list(passing[end].values()), (-1, len(ALONG))))
+        largest = max((abs(wire.weight or 0) for wire in feed.wires if wire.source >= 0), default=0) or 1
+        for wire, route, label, spot in zip(feed.wires, routes[end], feed.labels, spots, strict=True):
             strength = None
-            if sized[end] and wire.weight is not None and wire.source >= 0:
+            if feed.sized and wire.weight is not None and wire.source >= 0:
                 strength = abs(wire.weight) / largest
-            straight = wire.start == end - 1
-            edges.append(
-                Edge(
-                    wire.source, wire.target, wire.weight, route[[0, -1]] if straight else route, strength, label, spot
-                )
-            )
+            points = route[[0, -1]] if wire.start == end - 1 else route
+            edges.append(Edge(wire.source, wire.target, wire.weight, points, strength, label, spot))
     return tuple(edges)
 
 
-def _notes(circuit: Circuit, edges: tuple[Edge, ...], fictive: bool, ones: bool) -> tuple[str, ...]:
+def _notes(circuit: Circuit, edges: tuple[Edge, ...], fictive: bool) -> tuple[str, ...]:
+    weights = [edge for edge in edges if edge.weight is not None and edge.source >= 0]
     notes = []
-    if any(edge.weight is not None and edge.source >= 0 for edge in edges):
-        notes.append(
-            "Solid blue: a positive weight. Dashed red: a negative one." + ("" if fictive else " b: the bias.")
-        )
+    if weights:
+        bias = "" if fictive else " b: the bias."
+        notes.append(f"Solid blue: a positive weight. Dashed red: a negative one.{bias}")
     if any(edge.source < 0 for edge in edges):
         notes.append("Grey: a unit's threshold θ, which is the weight of a fictive input of −1.")
-    sized = any(edge.strength is not None for edge in edges)
+    sized = any(edge.strength is not None for edge in weights)
     if sized:
         notes.append("Where weights are too many to write, a thicker line is a larger weight.")
-    if ones:
+    if any(edge.strength is None and not edge.label for edge in weights):
         notes.append(f"{'Elsewhere, a' if sized else 'A'} weight that is not written is 1 or −1.")
     return *notes, f"The rule: {RULES[circuit.rule]}."

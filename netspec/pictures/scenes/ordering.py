@@ -15,7 +15,9 @@ from netspec.numeric.exact import Floats, Ints
 _SWEEPS = 4
 _SIFTINGS = 2
 _MOST_SIFTED = 80  # items in a column: the time grows as their square
-_SETTLINGS = 6
+_SETTLINGS = 4
+_FEW_INPUTS = 4  # so few always keep their order
+LEVEL = 8.0  # the weight of a line that should be level if it can
 
 
 def crossings(links: list[Floats], orders: list[Ints]) -> int:
@@ -35,23 +37,25 @@ def untangled(links: list[Floats]) -> list[Ints]:
     at_first = fewest = crossings(links, natural)
     best = natural
     orders = list(natural)
+    first = 1 if len(natural[0]) <= _FEW_INPUTS else 0
     for _ in range(_SWEEPS):
         for backwards in (True, False):
-            _sweep(links, orders, backwards)
+            _sweep(links, orders, first, backwards)
             if (count := crossings(links, orders)) < fewest:
                 fewest = count
                 best = list(orders)
     orders = list(best)
     for _ in range(_SIFTINGS if fewest else 0):
-        for column, order in enumerate(orders):
+        for column, order in enumerate(orders[first:], first):
             if len(order) <= _MOST_SIFTED:
                 orders[column] = _sifted(order, _costs(links, orders, column))
-    return orders if crossings(links, orders) < 0.85 * at_first else natural
+    saved = at_first - crossings(links, orders)
+    return orders if saved > min(0.15 * at_first, 2 + 0.01 * at_first) else natural
 
 
-def _sweep(links: list[Floats], orders: list[Ints], backwards: bool) -> None:
-    """Sort each column by the mean position of its items' neighbours in the column that was sorted before."""
-    for gap in reversed(range(len(links))) if backwards else range(len(links)):
+def _sweep(links: list[Floats], orders: list[Ints], first: int, backwards: bool) -> None:
+    """Sort each column from `first` on by the mean position of its items' neighbours in the one sorted before."""
+    for gap in reversed(range(first, len(links))) if backwards else range(len(links)):
         fixed, free = (gap + 1, gap) if backwards else (gap, gap + 1)
         joined = (links[gap] if backwards else links[gap].T)[orders[free]][:, orders[fixed]]
         counts = joined.sum(axis=1)
@@ -102,6 +106,13 @@ def depths(links: list[Floats], offsets: list[Floats]) -> list[Floats]:
         neighbours = np.concatenate([*found[max(0, column - 1) : column], *found[column + 1 : column + 2]])
         wanted = (pulls[column] @ neighbours + 1e-3 * found[column]) / weights[column]
         found[column] = offsets[column] + _ascending(wanted - offsets[column], weights[column])
+    for column in range(1, len(found)):  # what is nearly level becomes level
+        left, right = np.nonzero(links[column - 1] == LEVEL)
+        wanted = found[column].copy()
+        wanted[right] = found[column - 1][left]
+        holds = np.ones(len(wanted))
+        holds[right] = 1000
+        found[column] = offsets[column] + _ascending(wanted - offsets[column], holds)
     return found
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from netspec.analysis.effects import Curve, Effects
 from netspec.numeric.exact import Floats, Ints
+from netspec.pictures.scenes.raster import Grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Panel:
     labels: Ints  # the answer that each point should get; NO_CLASS where any will do
     regions: tuple[Region, ...]
     borders: Floats  # the segments at which the answer changes
-    raster: Ints | None  # answers on a square grid from corner to corner of the box, by row upwards and then by column
+    raster: Grid | None  # square, from corner to corner of the box
     present: tuple[int, ...]  # the answers that occur
 
 
@@ -96,6 +97,7 @@ class PlaneScene:
     planes: tuple[Plane, ...]
     cells: tuple[Cell, ...]
     thresholds: int  # how many planes the first layer has, in the box or not; 0 unless they are threshold units
+    unseen: tuple[str, ...]  # the names of those that do not cross the box
     voronoi: bool  # the cells are those of the points, or of the means
     means: tuple[Mean, ...]  # of the classes, if the cells are theirs
     notes: tuple[str, ...]

@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.numeric.exact import Floats
-from netspec.pictures.scenes.ordering import depths, untangled
+from netspec.pictures.scenes.ordering import LEVEL, depths, untangled
 from netspec.pictures.scenes.wiring import Column, Wire
 
 RADIUS = 0.24  # of a node
 BOX_WIDTH = 1.44
 BOX_HEIGHT = 1.1
 ALONG = np.linspace(0, 1, 25)  # the points of a route from one column to the next
-_LANE = 0.12  # from one lane to the next
+_LANE = 0.2  # from one lane to the next
 _CAPTION = 0.25  # the room for a line of text under or over a node
-_STEEPEST = 1.5  # a steeper wire would graze the next unit of its column
+_STEEPEST = 1.6  # a steeper wire would graze the next unit of its column
 
 
 class Places(NamedTuple):
@@ -39,10 +39,17 @@ def _stops(wire: Wire, end: int) -> list[Hashable]:
     return [wire.source, *[_lane(wire)] * (end - wire.start - 1), wire.target]
 
 
-def placed(columns: list[Column], wires: list[list[Wire]], titled: Collection[int], labels: list[int]) -> Places:
+def placed(
+    columns: list[Column],
+    wires: list[list[Wire]],
+    labels: list[int],
+    titled: Collection[int],
+    captioned: Collection[int],
+) -> Places:
     """`wires` and `labels` have those that end in each column, and how many are written.
 
-    The signals in `titled` have a text above them. A fictive input goes at the bottom of its column.
+    The signals in `titled` have a text above them, and those in `captioned` below.
+    A fictive input goes at the bottom of its column.
     """
     items: list[dict[Hashable, int]] = [{signal: n for n, signal in enumerate(column.items)} for column in columns]
     hops: list[dict[tuple[int, int], float]] = [{} for _ in columns[1:]]
@@ -53,7 +60,7 @@ def placed(columns: list[Column], wires: list[list[Wire]], titled: Collection[in
                 stops = _stops(wire, end)
                 path = [items[n].setdefault(stop, len(items[n])) for n, stop in enumerate(stops, wire.start)]
                 for n, hop in enumerate(pairwise(path)):
-                    hops[wire.start + n][hop] = 8.0 if 0 < n < len(path) - 2 else 1.0  # lanes should run straight
+                    hops[wire.start + n][hop] = LEVEL if 0 < n < len(path) - 2 else 1.0
     links = [np.zeros((len(left), len(right))) for left, right in pairwise(items)]
     for matrix, pulls in zip(links, hops, strict=True):
         if pulls:
@@ -62,7 +69,7 @@ def placed(columns: list[Column], wires: list[list[Wire]], titled: Collection[in
     orders = untangled(links)
     links = [matrix[left][:, right] for matrix, (left, right) in zip(links, pairwise(orders), strict=True)]
     keys = [[listed[n] for n in order] for listed, order in zip(map(list, items), orders, strict=True)]
-    offsets = [_offsets(column, own, titled) for column, own in zip(columns, keys, strict=True)]
+    offsets = [_offsets(column, own, titled, captioned) for column, own in zip(columns, keys, strict=True)]
     tallest = max(own[-1] for own in offsets)
     for n, column in enumerate(columns):
         if len(keys[n]) == len(column.items) > 1:  # without lanes, a short column spreads out so that its wires do
@@ -72,15 +79,19 @@ def placed(columns: list[Column], wires: list[list[Wire]], titled: Collection[in
     for n, signal in fictive.items():
         ys[n][signal] = min(ys[n].values()) - (1.15 if columns[n].boxed else 0.95)
 
+    rises = [0.0] * len(columns)  # the greatest into each column
+    for end, own in enumerate(wires):
+        for wire in own:
+            for n, (left, right) in enumerate(pairwise(_stops(wire, end)), wire.start + 1):
+                rises[n] = max(rises[n], abs(ys[n][right] - ys[n - 1][left]))
     xs = [0.0]
     for end in range(1, len(columns)):
-        rises = (abs(ys[end][wire.target] - ys[end - 1][_stops(wire, end)[-2]]) for wire in wires[end])
         least = 2.3 if len(columns) <= 5 or columns[end].boxed or columns[end - 1].boxed else 1.7
-        xs.append(xs[-1] + max(least + 0.07 * labels[end], max(rises, default=0) / _STEEPEST))
+        xs.append(xs[-1] + max(least + 0.05 * labels[end], rises[end] / _STEEPEST))
     return Places(xs, ys)
 
 
-def _offsets(column: Column, keys: list[Hashable], titled: Collection[int]) -> Floats:
+def _offsets(column: Column, keys: list[Hashable], titled: Collection[int], captioned: Collection[int]) -> Floats:
     """How far below the first item each one must be at least."""
     above = []
     below = []
@@ -91,7 +102,7 @@ def _offsets(column: Column, keys: list[Hashable], titled: Collection[int]) -> F
             up = down = BOX_HEIGHT / 2 + 0.1
         else:
             up = RADIUS + 0.03 + _CAPTION * (key in titled)
-            down = RADIUS + (_CAPTION if column.layers else 0.03)
+            down = RADIUS + (_CAPTION if key in captioned else 0.03)
         above.append(up)
         below.append(down)
     return np.append(0, np.cumsum(np.add(below[:-1], above[1:])))

@@ -30,8 +30,7 @@ _MOST_SIGNALS = 4_000_000  # of all the pieces together, for the regions of late
 def plane_scene(view: View, circuit: Circuit, spec: Spec | None, fine: bool) -> PlaneScene:
     """The view's own circuit may have more units than this one, which spell out its quantisers. They are not shown."""
     signals = {name: signal for signal, name in enumerate(circuit.signal_names)}
-    with np.errstate(all="ignore"):  # what overflows is drawn as a raster
-        found = tiling(view, FINE if fine else QUICK)
+    found = tiling(view, FINE if fine else QUICK)
     titles = [target.name for target in circuit.targets[:MOST_PANELS]] or [""]
     answers = None
     if found.pieces is None:
@@ -41,6 +40,9 @@ def plane_scene(view: View, circuit: Circuit, spec: Spec | None, fine: bool) -> 
         panels = [_exact_panel(view, found, answers, output, title) for output, title in enumerate(titles)]
     design = construction(circuit, spec) if found.cells else Construction()
     sites = {signal: rows[0] for signal, rows in design.sites.items() if len(rows) == 1 and not design.means}
+    planes = _planes(view, found, answers, signals)
+    first = circuit.signal_names[circuit.starts[0] : circuit.starts[1]] if circuit.layers[0].threshold else ()
+    seen = {plane.name for plane in planes}
     return PlaneScene(
         frame=view.frame,
         classes=tuple(map(str, circuit.classes or (0, 1))),
@@ -48,9 +50,10 @@ def plane_scene(view: View, circuit: Circuit, spec: Spec | None, fine: bool) -> 
         rows=view.sample,
         hulls=_hulls(view),
         panels=tuple(panels),
-        planes=_planes(view, found, answers, signals),
+        planes=planes,
         cells=_cells(view, found, answers, signals, sites),
-        thresholds=len(circuit.layers[0]) if circuit.layers[0].threshold else 0,
+        thresholds=len(first),
+        unseen=tuple(name for name in first if name not in seen),
         voronoi=bool(design.sites),
         means=tuple(map(Mean, design.labels.tolist(), view.projected(design.points))) if design.means else (),
         notes=(*view.notes(), *view.output_notes()),

@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 
 from netspec.numeric.exact import Floats, Ints
 
+Grid = NDArray[np.int32]  # answers, by row upwards and then by column
 _STRETCH = 1 + 2**0.5 * 1e-7  # keeps the samples off round numbers, where planes lie and answers need exact arithmetic
 
 
-def sampled(answer: Callable[[Floats], Ints], box: Floats, marks: Floats, coarse: int, fine: int) -> Ints:
-    """Answers on a fine grid. A cell is split only where its corners differ, or it holds one of the marks.
-
-    They are by row upwards, and then by column.
-    """
+def sampled(answer: Callable[[Floats], Ints], box: Floats, marks: Floats, coarse: int, fine: int) -> Grid:
+    """Answers on a fine grid. A cell is split only where its corners differ, or it holds one of the marks."""
 
     def at(rows: NDArray[Any], columns: NDArray[Any], cells: int) -> Ints:
         shares = (np.column_stack([columns, rows]) / cells + 1e-7) / _STRETCH
@@ -50,7 +48,7 @@ def sampled(answer: Callable[[Floats], Ints], box: Floats, marks: Floats, coarse
     return grid
 
 
-def mixed(grid: Ints) -> NDArray[np.bool_]:
+def mixed(grid: Grid) -> NDArray[np.bool_]:
     """The cells whose four corners do not all have the same answer."""
     corner = grid[:-1, :-1]
     return np.asarray((corner != grid[1:, :-1]) | (corner != grid[:-1, 1:]) | (corner != grid[1:, 1:]))

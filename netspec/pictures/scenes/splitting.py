@@ -110,7 +110,7 @@ def _contests(pieces: Polygons, scores: Floats, slack: Floats, votes: Ints) -> t
     least = np.minimum.reduceat(leads, pieces.starts) - doubt
     rivals = np.where(doubt > 0, least <= rounding, least < 0) & (votes != votes[leaders, None])
     overtaking = np.where(rivals & (doubt == 0), least, 0)
-    lead = leads[corners, overtaking.argmin(axis=1)[pieces.places]] * overtaking.any(axis=1)[pieces.places]
+    lead = leads[corners, overtaking.argmin(axis=1)[pieces.places]] * (overtaking.min(axis=1) < 0)[pieces.places]
     rivals[each, leaders] = rivals.any(axis=1)
     return rivals, lead
 
@@ -147,7 +147,7 @@ def split(view: View, also: Ints, work: float) -> Split | None:
             needed[:, stage.sources] |= needed[:, stage.own] @ np.abs(stage.weights.T) > 0
         choices = bounds.balance * needed
         chosen = choices.argmax(axis=1)
-        by_unit = choices.any(axis=1)
+        by_unit = choices.max(axis=1) > 0
         heights = np.where(by_unit[pieces.places], bounds.nets[np.arange(len(lead)), chosen[pieces.places]], lead)
         unsettled = np.logical_or.reduceat(heights != 0, pieces.starts)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ from netspec.pictures.scenes.splitting import NO_UNIT, split
 from netspec.pictures.scenes.view import View
 
 _MOST_LATER_UNITS = 64  # whose regions are found
+_FEW_POINTS = 16
+# As shares of the window: how far outside it a corner may lie, and how much is shown beyond one.
+_NEAR = 0.22
+_BEYOND = 0.1
 
 
 class Effort(NamedTuple):
@@ -39,6 +44,11 @@ class Tiling(NamedTuple):
 
 
 def tiling(view: View, effort: Effort) -> Tiling:
+    with np.errstate(all="ignore"):  # what overflows gets no pieces
+        return _tiling(view, effort)
+
+
+def _tiling(view: View, effort: Effort) -> Tiling:
     circuit = view.circuit
     nothing = np.zeros(0, np.int64)
     if (view.allowed[0] >= view.allowed[1]).any() or not np.isfinite(view.first_lines).all():
@@ -64,6 +74,22 @@ def tiling(view: View, effort: Effort) -> Tiling:
         return Tiling(and_cells, None, None, nothing, nothing)
     joints = seams(found.pieces)
     return Tiling(and_cells, found.pieces, joints, found.units[joints.tags], later)
+
+
+def widened(view: View) -> View:
+    """A few points make a small window. This takes in the corners of their cells that lie just outside it."""
+    few = view.spec and view.spec.task == "points" and view.rows and len(view.rows) <= _FEW_POINTS
+    if not few or view.sliced or len(view.axes) == 1 or any(view.frame.whole):
+        return view
+    wide = replace(view, box=view.placed(np.array([[-_NEAR], [1 + _NEAR]])))
+    found = tiling(wide, QUICK._replace(splitting=0))
+    if found.cells is None:
+        return view
+    inner = found.cells.tags != FRAME
+    corners = wide.placed(found.cells.corners[found.cells.following[inner & inner[found.cells.following]]])
+    reach = _BEYOND * (view.box[1] - view.box[0])
+    every = np.vstack([view.box, corners - reach, corners + reach])
+    return replace(view, box=np.array([every.min(axis=0), every.max(axis=0)]))
 
 
 def _renumbered(polygons: Polygons, first: int) -> Polygons:

@@ -223,7 +223,10 @@ class View:
 
 
 def _plane_box(given: ArrayLike, axes: int) -> Floats:
-    corners = np.array(given, np.float64)
+    try:
+        corners = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        corners = np.zeros(0)
     if corners.shape not in ((2, axes), (2, 2)):
         raise NetspecError("a picture's box is its lowest and its highest corner, with a number for each axis")
     box = np.array([[0.0, -1.0], [0.0, 1.0]])

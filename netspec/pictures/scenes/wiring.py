@@ -21,6 +21,7 @@ class _Limits(NamedTuple):
 # A small network is drawn in full. In a large one, whatever is past the tighter limits becomes a box.
 _SMALL_UNITS = 72
 _SMALL_WEIGHTS = 1000
+_MOST_INPUT_WEIGHTS = 200
 _SMALL = _Limits(inputs=40, units=_SMALL_UNITS, layers=24)
 _LARGE = _Limits(inputs=16, units=16, layers=7)
 
@@ -47,15 +48,17 @@ class Wire(NamedTuple):
 def columns_of(circuit: Circuit) -> list[Column]:
     inputs = len(circuit.inputs)
     small = circuit.units <= _SMALL_UNITS
-    if small:
-        bundled = circuit.layers[0].connections if inputs > _SMALL.inputs else 0
-        small = circuit.connections - bundled <= _SMALL_WEIGHTS
+    # Many inputs that feed many units each, as a bitmap's do, would only make a blot.
+    boxed = inputs > _SMALL.inputs or (
+        inputs > _LARGE.inputs and (not small or circuit.layers[0].connections > _MOST_INPUT_WEIGHTS)
+    )
+    small = small and circuit.connections - (circuit.layers[0].connections if boxed else 0) <= _SMALL_WEIGHTS
     most = _SMALL if small else _LARGE
     count = len(circuit.layers)
     groups = [range(n, n + 1) for n in range(count)]
     if count > most.layers:
         groups[3:-2] = [range(3, count - 2)]
-    columns = [Column(range(inputs), range(0), inputs > most.inputs)]
+    columns = [Column(range(inputs), range(0), boxed)]
     for group in groups:
         signals = range(circuit.starts[group.start], circuit.starts[group.stop])
         columns.append(Column(signals, group, len(signals) > most.units or len(group) > 1))
