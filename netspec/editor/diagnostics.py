@@ -21,7 +21,7 @@ _SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
 
 def diagnostic(finding: Finding, text: Text, uri: str) -> types.Diagnostic:
     def is_here(place: Place) -> bool:
-        return place.file == text.document.file and place.line > 0
+        return place.file == text.document.file and 0 < place.line <= len(text.document.lines_of_text)
 
     def related(place: Place, message: str) -> types.DiagnosticRelatedInformation:
         here = is_here(place)

@@ -23,6 +23,7 @@ from netspec.read.language.syntax import (
     Declare,
     NetworkFile,
     PointClass,
+    ReadoutCall,
     Rule,
     Span,
     Statement,
@@ -53,6 +54,12 @@ def file_statement(statements: Sequence[Statement]) -> Data | NetworkFile | None
     return next((each for each in statements if isinstance(each, Data | NetworkFile)), None)
 
 
+def _readout_classes(statements: Sequence[Statement]) -> list[Word]:
+    options = (option for each in statements if isinstance(each, ReadoutCall) for option in each.call.options)
+    lists = (value for key, value in options if key.text == "classes" and isinstance(value, list))
+    return [word for value in lists for word in value if isinstance(word, Word)]
+
+
 class Names:
     """The language's own readers give the types and the values. Their problems are for the checker to report."""
 
@@ -80,8 +87,12 @@ class Names:
             targets = {row.target.text: row.target for row in stated_rows(statements)[::-1] if type(row.target) is Word}
             for target in sorted(targets.values(), key=lambda word: word.span):
                 self._add(target, "class", f"class {spelt(target.text)}")
-        self._add_from_file("class", contents.classes)
-        self._add_from_file("output", contents.outputs)
+        # A readout's classes, and declared outputs, rename those of a network file.
+        listed = _readout_classes(statements)
+        for name in listed:
+            self._add(name, "class", f"class {spelt(name.text)}")
+        self._add_from_file("class", () if listed else contents.classes)
+        self._add_from_file("output", () if listed or self.of("output") else contents.outputs)
         self._add_from_file("unit", contents.units)
         self._add_from_file("column", contents.header)
 
@@ -117,14 +128,11 @@ class Names:
                 for column in implied_inputs(self.document, stated_rows(self.statements))[0].columns:
                     self._add_input(column)
         # With a data file, `inputs` picks the columns. With a network, it may just narrow some of them.
-        if not (items and (contents.header or len(items) == len(in_file))):
-            declared, self.columns = self.columns, {}
+        if not items or (not contents.header and self.columns.keys() <= in_file.keys()):
             for name, column in in_file.items():
-                if name in declared:
-                    self.columns[name] = declared[name]
-                else:
+                if name not in self.columns:
                     self._add_input(column)
-            self.columns |= declared
+            self.columns = {name: self.columns[name] for name in in_file} | self.columns  # in the file's order
 
     def _add_input(self, column: Column, item: Declaration | None = None) -> None:
         code = f"inputs {spelt(column.name)}: {column.declaration}"[:_SHOWN_CHARACTERS]

@@ -38,15 +38,19 @@ _ICONS: dict[Kind, Icon] = {
     "option": Icon.Property,
     "value": Icon.Value,
 }
+_MOST_OFFERS = 300
 _OWN_WORDS = ("keyword", "key", "type", "function", "method", "option", "value")  # they never take quotes
 
 
-def completions(text: Text, spot: Spot, names: Names, markdown: bool) -> list[types.CompletionItem]:
+def completions(text: Text, spot: Spot, names: Names, markdown: bool) -> types.CompletionList:
     if not spot.quote and re.match(NUMBER, spot.word):  # a list that opened at each number would catch the Enter key
-        return []
+        return types.CompletionList(False, [])
     replaced = text.range(spot.span)
     entries = [entry for entry in choices(spot, names) if not (spot.quote and entry.kind in _OWN_WORDS)]
-    return [
+    too_many = len(entries) > _MOST_OFFERS
+    if too_many:  # the editor asks again at the next letter
+        entries = [entry for entry in entries if entry.name.startswith(spot.word)][:_MOST_OFFERS]
+    items = [
         types.CompletionItem(
             label=entry.name,
             kind=_ICONS[entry.kind],
@@ -58,6 +62,7 @@ def completions(text: Text, spot: Spot, names: Names, markdown: bool) -> list[ty
         )
         for position, entry in enumerate(entries)
     ]
+    return types.CompletionList(too_many, items)
 
 
 def _written(entry: Entry, spot: Spot) -> str:

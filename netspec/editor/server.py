@@ -173,11 +173,11 @@ def _closed(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
     ls.forget(params.text_document.uri)
 
 
-async def _completion(ls: Server, params: types.CompletionParams) -> list[types.CompletionItem]:
+async def _completion(ls: Server, params: types.CompletionParams) -> types.CompletionList | None:
     draft = ls.drafts.get(params.text_document.uri)
     spot = draft.spot(draft.text.offset(params.position)) if draft else None
     if draft is None or spot is None:
-        return []
+        return None
     markdown = ls.takes_markdown("completion.completion_item.documentation_format")
     return questions.completions(draft.text, spot, await ls.names(draft), markdown)
 

@@ -114,7 +114,7 @@ def spot(text: str, offset: int) -> Spot | None:
     if keys == ["data"] and not quote and (levels[-1].at_key or line.strip() == typed.strip()):
         key = in_ns(text, offset)
         return key and key._replace(before=None, keys="data")
-    if lead is None:
+    if lead is None or (is_one_word and len(typed) > len(line)):  # YAML may have joined two lines
         return None
     if is_one_word:
         tail = rest[0] if quote else re.split(r"[,\]}]|:(?!\S)| #", rest[0])[0].rstrip()
@@ -144,8 +144,8 @@ def _lead(levels: list[_Level], typed: str) -> tuple[str | None, bool]:
     if section in ("table", "expect"):
         return _row_lead(inner, typed)
     if section in ("inputs", "outputs") and named and at_value:
-        if inner[-1] is not named:
-            return None, False
+        if inner[-1] is not named:  # a list of categories
+            return f"{section} {BLANK}: {{", True
         is_formula = section == "outputs" and not re.fullmatch(r"\w*", typed)
         return (f"output {BLANK} = " if is_formula else f"{section} {BLANK}: "), False
     if section in ("inputs", "outputs"):

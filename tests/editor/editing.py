@@ -111,7 +111,8 @@ class Editor:
     def ask(self, question, uri, before):
         kind = {"completion": types.CompletionParams, "hover": types.HoverParams, "definition": types.DefinitionParams}
         params = kind[question](types.TextDocumentIdentifier(uri), self.position(before))
-        return self.wait(lambda: getattr(self.client, f"text_document_{question}_async")(params))
+        answer = self.wait(lambda: getattr(self.client, f"text_document_{question}_async")(params))
+        return list(answer.items if answer else []) if question == "completion" else answer
 
     def at_cursor(self, question, text, suffix=".ns"):
         """Open a text, and ask at the place that CURSOR marks. Returns the URI too."""

@@ -89,9 +89,13 @@ def test_exactly_these_are_offered(editor, text, wanted):
         ("inputs x\nregion broken = x < (\nclass A = ¦", "broken", ""),
         ("inputs x\nunit H1 = sign(x)\nunit H2 = ¦", "sign relu H1 x", "polygon"),
         ("inputs p: bit[2, 2]\nclass A = ¦", "p_1_1 p_2_2", "p"),
+        ("inputs p: bit[28, 28]\nclass A = p_28_¦", "p_28_1 p_28_28", "p_1_1"),
         ("A = {(1, 2)}\nB = {(3, 4)}\nassert ¦", "x1 x2 answer", "x3 A"),
         ('data "penguins.csv" ignore mass\nassert ¦', "island", "mass species"),
         ('network "nets/hand.npz"\nassert ¦', "u v H", ""),
+        ('network "nets/hand.npz"\ninputs v in 0..1\nassert ¦', "u v", ""),
+        ('network "nets/hand.npz"\ninputs a, b\nassert ¦', "a b", "u v"),
+        ('network "nets/hand.npz"\nreadout first(classes = (P, Q))\nassert answer == ¦', "P Q", "up"),
         ('data "¦', "penguins.csv nets/", "label"),
     ],
 )

@@ -44,6 +44,7 @@ assert answer == A
         (".ns", 'data "penguins.csv"\nassert isl¦and == Dream', "island", "Biscoe"),
         (".yaml", YAML + "assert: alt < cei¦ling", "ceiling", "121.92"),
         (".yaml", YAML + "expect: [[[1], LA¦ND]]", "LAND", "class LAND = alt < 5"),
+        (".yaml", "inputs: {c: [red, dark gr¦een]}", "dark green", "inputs c: {red, dark green}"),
         (".yaml", YAML + "reg¦ions:", "regions", "Maps names to conditions"),
         (".yaml", "method: compact(se¦ed = 1)", "seed", "The default is `0`."),
     ],
