@@ -1,4 +1,5 @@
-# The reference example: no one line separates these two classes.
+# The reference example: no one line separates
+# these two classes.
 inputs: [x1, x2]
 
 classes:

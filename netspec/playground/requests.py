@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from netspec.base.errors import NetspecError, require
+from netspec.base.lazy import has_library
 from netspec.live.results import Results, results
 from netspec.playground import examples, exports, files, pointer
 from netspec.playground.files import Files, NotDropped, Opened
@@ -78,6 +79,8 @@ class Session:
         """Keep a file, and give the spec that would use it."""
         key = self.files.keep(request["name"], b64decode(request["data"]))
         opened = Opened.of(self.files.dropped(key), request["name"])
+        if not has_library("numba"):
+            opened = files.without_auto(opened)
         wanted = request["name"] in files.named(request.get("text", ""), request.get("syntax", "ns"))
         spec = {"name": opened.name, "text": opened.text, "syntax": opened.syntax}
         return {"key": key, "is_spec": Path(key).suffix.lower() in SYNTAXES, "spec": None if wanted else spec}

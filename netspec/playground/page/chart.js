@@ -30,7 +30,7 @@ export const swatch = (answer) =>
   svg("svg", { width: 16, height: 16, "aria-hidden": true }, marker(answer, [8, 8], 5.5, { class: "swatch" }));
 
 export const legend = (names, answers = names.map((_, n) => n)) =>
-  html("p", { class: "legend" }, answers.map((answer) => html("span", {}, swatch(answer), names[answer])));
+  html("p", { class: "legend" }, answers.map((answer, n) => html("span", {}, swatch(answer), names[n])));
 
 export const short = (value) => String(Number(value.toPrecision(10))).replace("-", "−");
 
@@ -48,7 +48,7 @@ export class Chart {
     [[this.lowX, this.lowY], [this.highX, this.highY]] = box;
     this.spans = [this.highX - this.lowX, this.highY - this.lowY];
     this.top = 8;
-    this.width = width - left - 10;
+    this.width = width - left - 16;
     this.height = height - bottom - this.top;
     this.left = left;
     if (alike) {
@@ -91,8 +91,8 @@ export class Chart {
       "g",
       { class: "axes" },
       svg("rect", this.rectangle),
-      xName != null && ticks(this.lowX, this.highX, this.width / 70, whole[0]).map(across),
-      yName != null && ticks(this.lowY, this.highY, Math.max(2.5, this.height / 70), whole[1]).map(up),
+      xName != null && ticks(this.lowX, this.highX, this.width / 50, whole[0]).map(across),
+      yName != null && ticks(this.lowY, this.highY, Math.max(2.5, this.height / 50), whole[1]).map(up),
       xName && svg("text", { class: "title", x: this.left + this.width / 2, y: this.bottom + 33, ...middle }, clipped(xName, 40)),
       yName && svg("text", { class: "title", transform: turned, ...middle }, clipped(yName, 40)),
     );

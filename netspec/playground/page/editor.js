@@ -5,6 +5,8 @@ import { byId, fill, html } from "./dom.js";
 const TOKENS = /("(?:[^"\\]|\\.)*")|(#.*)|(^[a-z]+\b(?!\s*=))|((?<![\w.])\d+(?:\.\d+)?(?:e[-+]?\d+)?)/g;
 const KINDS = ["string", "comment", "keyword", "number"];
 const MOST_COLOURED = 30_000; // characters
+const MOST_PROBLEMS = 20;
+const MOST_NOTES = 2; // more are folded away
 
 const area = byId("text");
 const copy = byId("coloured");
@@ -66,5 +68,9 @@ export function listProblems(problems) {
       html("span", {}, message),
       help && html("span", { class: "help" }, help),
     );
-  fill(byId("problems"), problems.slice(0, 20).map(item));
+  const notes = problems.filter(({ severity }) => severity === "notice");
+  const folded = notes.length > MOST_NOTES ? notes : [];
+  const details = html("details", {}, html("summary", {}, `${folded.length} notes`), html("ul", {}, folded.map(item)));
+  const shown = problems.filter((problem) => !folded.includes(problem)).slice(0, MOST_PROBLEMS);
+  fill(byId("problems"), shown.map(item), folded.length > 0 && html("li", { class: "notice" }, details));
 }

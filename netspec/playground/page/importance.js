@@ -3,7 +3,7 @@
 import { Chart, colour, extent, legend, marker } from "./chart.js";
 import { clipped, html, svg } from "./dom.js";
 
-const [WIDTH, HEIGHT] = [240, 165];
+const [WIDTH, HEIGHT] = [240, 180];
 
 function curves(scene, curve, name) {
   // Categories stand side by side. A gap, which comes last, stands to the right of the numbers.
@@ -13,7 +13,7 @@ function curves(scene, curve, name) {
   const places = curve.values.map((value, n) => (curve.categories ? n : (value ?? (last + right) / 2)));
   const scaled = scene.own_scales ? [curve] : scene.curves;
   const [low, high] = extent(scaled.flatMap(({ means }) => means.flatMap((row) => scene.answers.map((answer) => row[answer]))));
-  const chart = new Chart([[first, low], [right, high]], WIDTH, HEIGHT, { left: 38, bottom: 24 });
+  const chart = new Chart([[first, low], [right, high]], WIDTH, HEIGHT, { left: 38, bottom: curve.categories ? 56 : 24 });
   const alone = (n) => curve.categories || curve.values[n] === null;
   const lines = scene.answers.map((answer) => {
     const points = curve.means.map((row, n) => [places[n], row[answer]]);
@@ -22,14 +22,12 @@ function curves(scene, curve, name) {
       points.map((point, n) => (alone(n) || n % 5 === 2) && marker(answer, chart.pixel(point), 3.5)),
     ];
   });
-  const most = Math.max(2, Math.floor(32 / places.length));
-  const label = (text, n) =>
-    alone(n) &&
-    svg(
-      "text",
-      { x: chart.pixel([places[n], 0])[0], y: curve.categories ? chart.bottom + 15 : chart.bottom - 4, "text-anchor": "middle" },
-      curve.categories ? clipped(text, most) : "gap",
-    );
+  const label = (text, n) => {
+    const [x] = chart.pixel([places[n], 0]);
+    const slanted = { transform: `translate(${x + 3} ${chart.bottom + 10}) rotate(-40)`, "text-anchor": "end" };
+    if (curve.categories) return svg("text", slanted, clipped(text, 11));
+    return alone(n) && svg("text", { x, y: chart.bottom - 4, "text-anchor": "middle" }, "gap");
+  };
   const labels = svg("g", { class: "axes" }, curve.texts.map(label));
   const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}` }, chart.axes([curve.categories ? null : "", ""]), lines, labels);
   return html("figure", {}, html("figcaption", {}, name), drawing);

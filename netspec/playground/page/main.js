@@ -10,7 +10,7 @@ import { Player } from "./training.js";
 import { Work, recall, remember } from "./work.js";
 
 const SLOW = 400; // ms, after which a compile can be cancelled
-const OUTDATED = 2000; // ms, after which a change cancels it
+const OUTDATED = 2000; // ms, after which the compile of a text that has changed is cancelled
 const TYPING_PAUSE = 700; // ms, which ends a step of undo
 
 const work = new Work(() => toast("This browser keeps nothing for this page, so download your spec before you leave."));
@@ -23,7 +23,7 @@ let shown = null; // the last good network, and the spec that it came from
 const edits = []; // of the pointer, which wait for their turn
 let wanted = false; // whether the picture is out of date
 let pumping = null;
-let askedAt = null;
+let loading = ""; // what the static site is waiting for
 
 function setStatus(text, kind = "") {
   byId("status").textContent = text;
@@ -52,7 +52,6 @@ function drawNetwork() {
 function refresh(more = {}) {
   Object.assign(view, more);
   wanted = true;
-  if (askedAt !== null && performance.now() - askedAt > OUTDATED) python.cancel();
   return pump();
 }
 
@@ -75,8 +74,8 @@ async function update(job) {
   const before = work.spec;
   // A drag always starts from the text that it began with, so that passing over another point does not end it.
   if (job?.run) job.run.text ??= before.text;
-  const timer = setTimeout(() => setStatus("Compiling…", "busy"), SLOW);
-  askedAt = performance.now();
+  const timer = setTimeout(() => setStatus(loading || "Compiling…", "busy"), SLOW);
+  const watch = setInterval(() => work.spec.text !== before.text && python.cancel(), OUTDATED);
   document.body.ariaBusy = true;
   try {
     const reply = await python.ask({ ask: "show", ...before, text: job?.run?.text ?? before.text, edit: job?.edit, view });
@@ -90,7 +89,7 @@ async function update(job) {
     } else if (!wanted) setStatus(error.message, "stopped");
   } finally {
     clearTimeout(timer);
-    askedAt = null;
+    clearInterval(watch);
   }
 }
 
@@ -134,7 +133,7 @@ function edit(change, run = null) {
 }
 
 const probe = newest(async (inputs) => {
-  const asked = inputs && askedAt === null && shown;
+  const asked = inputs && document.body.dataset.state !== "busy";
   const found = asked ? await python.ask({ ask: "probe", ...shown.spec, inputs, view }).catch(() => null) : null;
   mark("fires", found?.firing, "source");
   const pad = byId("pad-answer");
@@ -166,6 +165,7 @@ function undo(distance) {
 
 let typing = { at: 0 };
 byId("text").addEventListener("input", (event) => {
+  if (event.target.value === work.spec.text) return;
   if (event.timeStamp - typing.at > TYPING_PAUSE || event.inputType === "insertFromPaste") typing = {};
   typing.at = event.timeStamp;
   work.change({ text: event.target.value }, typing);
@@ -181,7 +181,12 @@ byId("undo").onclick = () => undo(-1);
 byId("redo").onclick = () => undo(1);
 byId("syntax").onchange = ({ target }) => open({ syntax: target.value });
 byId("fictive").onchange = ({ target }) => refresh({ fictive: target.checked });
-byId("cancel").onclick = () => python.cancel();
+byId("enlarge").onchange = drawNetwork;
+byId("cancel").onclick = () => {
+  wanted = false;
+  edits.length = 0;
+  python.cancel();
+};
 byId("again").onclick = () => refresh();
 browse(byId("diagram"), ".node:not(.input)", light);
 browse(byId("table"), "[data-signal]", light);
@@ -193,7 +198,10 @@ setUpTheme();
 try {
   if (work.spec) drawSpec();
   byId("text").readOnly = true;
-  const ready = await start((text) => setStatus(text));
+  const ready = await start((text) => {
+    loading = text;
+    if (!python || document.body.dataset.state === "busy") byId("status").textContent = text || "Compiling…";
+  });
   const facts = await ready.ask({ ask: "start" });
   // The named file opens when it is new or has changed. Otherwise the work on it goes on.
   const isNew = facts.opened && JSON.stringify(facts.opened) !== JSON.stringify(recall("opened"));

@@ -3,11 +3,30 @@
 import { byId, clamp, clipped, fill, html, path, svg } from "./dom.js";
 
 const INCH = 72; // so that the layout's 10-point text is 10 units high
-const SCALES = [0.6, 1.45]; // a wider diagram scrolls
+const LARGEST = 1.4;
+const READABLE = 0.7;
+const smallest = () => (byId("enlarge").checked ? 1 : 0.5); // a larger diagram scrolls
+const LEAST_GAP = 1.15; // inches between columns
+const ROOMY = 0.7; // where columns are squeezed more than this, a weight shows only while its unit is pointed at
+
+// The letters must stay readable, so a diagram that is too wide first has its columns squeezed together.
+function fitting({ box: [[left, bottom], [right, top]], titles, boxes }) {
+  const room = byId("network").clientWidth / INCH;
+  const columns = titles.map(({ x }) => x);
+  const [first, last] = [Math.min(...columns), Math.max(...columns)];
+  const margins = first - left + right - last;
+  const least = Math.min(1, ((boxes.length ? 1.5 : 1) * LEAST_GAP) / Math.min(...columns.slice(1).map((x, n) => x - columns[n])));
+  const height = Math.max(460, innerHeight - 250) / INCH;
+  const across = (squeeze) => room / (margins + Math.max(least, squeeze) * (last - first));
+  const wide = Math.max(across(ROOMY), Math.min(across(0), READABLE));
+  const scale = clamp(Math.min(height / (top - bottom), wide), smallest(), LARGEST);
+  const squeeze = clamp((room / scale - margins) / (last - first), least, 1);
+  const at = ([x, y]) => [(x - left - (1 - squeeze) * (clamp(x, first, last) - first)) * INCH, (top - y) * INCH];
+  return { at, scale, crowded: squeeze < ROOMY - 0.01, size: at([right, bottom]) };
+}
 
 export function drawDiagram({ layout }) {
-  const [[left, bottom], [right, top]] = layout.box;
-  const at = ([x, y]) => [(x - left) * INCH, (top - y) * INCH];
+  const { at, scale, crowded, size } = fitting(layout);
   const radius = layout.radius * INCH;
   const text = (place, content, kind, dx = 0, dy = 0) => {
     const [x, y] = at(place);
@@ -19,7 +38,13 @@ export function drawDiagram({ layout }) {
     const width = each.weight === null ? 4 : each.strength === null ? 1.3 : 0.4 + 1.4 * each.strength;
     return svg("path", { d: path(each.route.map(at)), class: `wire ${sign(each)}`, "stroke-width": width, ...ends(each) });
   };
-  const weight = (each) => each.label && svg("g", { class: `weight ${sign(each)}`, ...ends(each) }, text(each.spot, each.label));
+  const weight = (each) => {
+    if (!each.label) return null;
+    const [x, y] = at(each.spot);
+    const half = 2 + 3.2 * each.label.length;
+    const backing = svg("rect", { x: x - half, y: y - 6, width: 2 * half, height: 12, rx: 4 });
+    return svg("g", { class: `weight ${sign(each)}`, ...ends(each) }, backing, text(each.spot, each.label));
+  };
   const node = ({ signal, name, x, y, bias, caption, meaning, inner }) => {
     const [cx, cy] = at([x, y]);
     const beside = bias === null && signal >= 0 && layout.names_beside;
@@ -34,16 +59,15 @@ export function drawDiagram({ layout }) {
     );
   };
   const box = ({ x, y, width, height, lines }) => {
-    const [u, v] = at([x - width / 2, y + height / 2]);
+    const [u, v] = at([x, y]).map((middle, axis) => middle - ([width, height][axis] * INCH) / 2);
     const words = lines.map((line, n) => text([x, y], line, "", 0, 15 * (n - (lines.length - 1) / 2)));
     return svg("g", { class: "box" }, svg("rect", { x: u, y: v, width: width * INCH, height: height * INCH, rx: 9 }), words);
   };
   const title = ({ x, y, text: name, activation }) => [text([x, y], name, "heading"), text([x, y], activation, "caption", 0, 15)];
 
   const root = byId("diagram");
-  const [width, height] = at([right, bottom]);
-  const room = Math.min(byId("network").clientWidth / width, Math.max(420, innerHeight - 200) / height);
-  const scale = clamp(room, ...SCALES);
+  const [width, height] = size;
+  root.classList.toggle("crowded", crowded);
   root.setAttribute("viewBox", `0 0 ${width} ${height}`);
   root.setAttribute("width", Math.floor(width * scale));
   root.setAttribute("height", Math.floor(height * scale));

@@ -40,7 +40,7 @@ function names(chart, wanted, taken) {
 function planeName(chart, plane, segments) {
   const length = ([a, b]) => Math.hypot(a[0] - b[0], a[1] - b[1]);
   const [[a, b]] = segments.map((ends) => ends.map(chart.pixel)).sort((one, other) => length(other) - length(one));
-  const spots = [0.5, 0.3, 0.7, 0.15, 0.85].map((share) => [0, 1].map((axis) => a[axis] + share * (b[axis] - a[axis])));
+  const spots = [0.4, 0.65, 0.25, 0.8, 0.12].map((share) => [0, 1].map((axis) => a[axis] + share * (b[axis] - a[axis])));
   return { text: plane.name, spots, kind: "of-plane", signal: plane.signal };
 }
 

@@ -38,7 +38,7 @@ export class Plot {
   draw(network, options) {
     this.network = network;
     const { scene, marks, points, training } = network;
-    const width = byId("picture").clientWidth;
+    const width = Math.max(200, byId("picture").clientWidth);
     const height = Math.min(width, Math.max(360, innerHeight - (training ? 400 : 270)));
     this.drawn = (scene.kind === "plane" ? drawPlane : drawRegression)(scene, options, width, height);
     const { chart, parts, names } = this.drawn;

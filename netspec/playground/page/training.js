@@ -59,7 +59,7 @@ export class Player {
     fill(byId("update"), html("b", {}, heading), cells);
 
     const root = byId("history");
-    const width = byId("training").clientWidth;
+    const width = Math.max(200, byId("training").clientWidth);
     const box = [[0.5, 0], [history.length + 0.5, extent(history)[1]]];
     const chart = new Chart(box, width, 112);
     const points = history.map((value, n) => [n + 1, value]);
