@@ -14,7 +14,8 @@ _SHOWN_PROBLEMS = 20
 
 def printable(text: object) -> str:
     """Users' text with control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    whole = str(text)
+    return whole if whole.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole)
 
 
 def listing(items: Iterable[object], most: int = 10) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from netspec.base.progress import stage
 from netspec.geometry import triangulation
 from netspec.geometry.triangulation import INFINITE, NEXT_POINT, UNUSED, USED, Indices
 from netspec.numeric.exact import Floats, Ints, Wholes, fraction, short_wholes
+from netspec.numeric.jit import Kernel
 from netspec.solve.rational import Span, determinant
 
 MOST_AXES = 3
@@ -110,7 +112,7 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
     plain_seconds = count * (4e-4 if rank == 2 else 2e-3)
     compiled = triangulation.insert.sized(plain_seconds) is triangulation.insert
     kernels = triangulation.insert, triangulation.mixed_edges
-    insert, mixed_edges = (kernel.calling_back if compiled else kernel.plain for kernel in kernels)
+    insert, mixed_edges = (kernel.calling_back if compiled else _on_views(kernel) for kernel in kernels)
     input_error = 0.0 if short else _INPUT_ERROR
     space = (padded, np.array(metric, np.float64), rank, input_error, _CALLBACK(exact_sign) if compiled else exact_sign)
     with np.errstate(all="ignore"):
@@ -121,6 +123,19 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
     codes, spheres = np.unique(edges[:found], return_counts=True)
     pairs = np.column_stack(np.divmod(codes[spheres >= (1 if rank == 2 else 3)], count))
     return np.asarray(order[pairs])
+
+
+def _on_views(kernel: Kernel) -> Callable[..., Any]:
+    """The kernel as Python. A memory view gives it Python's own numbers, on which arithmetic is faster than on numpy's.
+
+    A view cannot give a whole row, so the arguments after `across` stay arrays.
+    """
+
+    def run(space: triangulation.Space, corners: Indices, across: Indices, *rest: Any) -> Any:
+        points, weights, *others = space
+        return kernel.plain((points.data, weights.data, *others), corners.data, across.data, *rest)
+
+    return run
 
 
 def _first_simplices(rank: int) -> tuple[Indices, Indices]:

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec.numeric.exact import Floats, Ints
-from netspec.numeric.jit import Kernel, helper
+from netspec.numeric.jit import Kernel, helper, signed, unsigned
 
 Indices = NDArray[np.int32]
 Space = tuple[Floats, Floats, int, float, Callable[..., int]]
@@ -37,7 +37,7 @@ _LOW, _HIGH, _SIMPLEX, _SLOT, _NEXT = range(5)
 
 
 @helper
-def _box_corners(points: Floats, five: tuple[np.uint64, ...]) -> bool:
+def _box_corners(points: Floats, five: tuple[int, ...]) -> bool:
     """Whether the points take at most two values on each axis, which puts them on one sphere."""
     for k in range(3):
         first = second = points[five[0], k]
@@ -50,13 +50,13 @@ def _box_corners(points: Floats, five: tuple[np.uint64, ...]) -> bool:
 
 
 @helper
-def _sign(space: Space, a: np.int64, b: np.int64, c: np.int64, d: np.int64, e: np.int64, lifted: bool) -> int:
+def _sign(space: Space, a: int, b: int, c: int, d: int, e: int, lifted: bool) -> int:
     """The sign of the determinant of a - e, b - e, ..., with their squared lengths as a column if lifted."""
     points, weights, rank, input_error, exact_sign = space
     size = rank + lifted
-    ua, ub, ue = np.uint64(a), np.uint64(b), np.uint64(e)
-    uc = np.uint64(c if size > 2 else e)
-    ud = np.uint64(d if size > 3 else e)
+    ua, ub, ue = unsigned(a), unsigned(b), unsigned(e)
+    uc = unsigned(c if size > 2 else e)
+    ud = unsigned(d if size > 3 else e)
     ex, ey, ez = points[ue, 0], points[ue, 1], points[ue, 2]
     ax, ay, az = points[ua, 0] - ex, points[ua, 1] - ey, points[ua, 2] - ez
     bx, by, bz = points[ub, 0] - ex, points[ub, 1] - ey, points[ub, 2] - ez
@@ -120,7 +120,7 @@ def _sign(space: Space, a: np.int64, b: np.int64, c: np.int64, d: np.int64, e: n
 @helper
 def _orientation(space: Space, corners: Indices, simplex: int, slot: int, point: int) -> int:
     """The orientation of a simplex with the point in place of one corner."""
-    s = np.uint64(simplex)
+    s = unsigned(simplex)
     a = point if slot == 0 else corners[s, 0]
     b = point if slot == 1 else corners[s, 1]
     c = point if slot == 2 else corners[s, 2]
@@ -128,24 +128,24 @@ def _orientation(space: Space, corners: Indices, simplex: int, slot: int, point:
     if space[2] == 3:
         last = point if slot == 3 else corners[s, 3]
     # With one type for every caller, numba compiles the long predicate once.
-    return _sign(space, np.int64(a), np.int64(b), np.int64(c), np.int64(last), np.int64(last), False)
+    return _sign(space, signed(a), signed(b), signed(c), signed(last), signed(last), False)
 
 
 @helper
 def _in_sphere(space: Space, corners: Indices, simplex: int, point: int) -> int:
     """1 if the point is inside the sphere through the simplex's corners, 0 if on it, and else -1."""
-    s = np.uint64(simplex)
-    a = np.int64(corners[s, 0])
-    b = np.int64(corners[s, 1])
-    c = np.int64(corners[s, 2])
-    last = np.int64(corners[s, space[2]])
-    return _sign(space, a, b, c, last, np.int64(point), True)
+    s = unsigned(simplex)
+    a = signed(corners[s, 0])
+    b = signed(corners[s, 1])
+    c = signed(corners[s, 2])
+    last = signed(corners[s, space[2]])
+    return _sign(space, a, b, c, last, signed(point), True)
 
 
 @helper
 def _slot(table: Indices, simplex: int, value: int) -> int:
     """Where a row holds a value, or -1. In 2 dimensions, the last slot of each row stays UNUSED."""
-    s = np.uint64(simplex)
+    s = unsigned(simplex)
     found = -1
     for slot in range(4):
         found = slot if table[s, slot] == value else found
@@ -172,7 +172,7 @@ def _locate(space: Space, corners: Indices, across: Indices, simplex: int, point
     previous = -1
     slot = 0
     while slot <= space[2]:
-        onward = across[np.uint64(simplex), slot]
+        onward = across[unsigned(simplex), slot]
         if onward != previous and _orientation(space, corners, simplex, slot, point) < 0:
             previous = simplex
             simplex = onward
@@ -200,21 +200,21 @@ def _link_ridges(
             if k != point_slot and k != slot:
                 low = min(low, facet[k] + 1)
                 high = max(high, facet[k] + 1)
-        entry = heads[np.uint64(low)]
-        while entry >= 0 and ridges[np.uint64(entry), _HIGH] != high:
-            entry = ridges[np.uint64(entry), _NEXT]
+        entry = heads[unsigned(low)]
+        while entry >= 0 and ridges[unsigned(entry), _HIGH] != high:
+            entry = ridges[unsigned(entry), _NEXT]
         if entry >= 0:
-            ridge = ridges[np.uint64(entry)]
-            across[np.uint64(made), slot] = ridge[_SIMPLEX]
-            across[np.uint64(ridge[_SIMPLEX]), np.uint64(ridge[_SLOT])] = made
+            ridge = ridges[unsigned(entry)]
+            across[unsigned(made), slot] = ridge[_SIMPLEX]
+            across[unsigned(ridge[_SIMPLEX]), unsigned(ridge[_SLOT])] = made
         else:
-            ridge = ridges[np.uint64(listed)]
+            ridge = ridges[unsigned(listed)]
             ridge[_LOW] = low
             ridge[_HIGH] = high
             ridge[_SIMPLEX] = made
             ridge[_SLOT] = slot
-            ridge[_NEXT] = heads[np.uint64(low)]
-            heads[np.uint64(low)] = listed
+            ridge[_NEXT] = heads[unsigned(low)]
+            heads[unsigned(low)] = listed
             listed += 1
     return listed
 
@@ -236,19 +236,19 @@ def insert(
         free[at] = _locate(space, corners, across, state[LAST_MADE], point)
         visits[free[at]] = inside
         while at < end:
-            simplex = np.uint64(free[at])
+            simplex = unsigned(free[at])
             at += 1
             for slot in range(rank + 1):
                 other = across[simplex, slot]
-                if visits[np.uint64(other)] < inside:
+                if visits[unsigned(other)] < inside:
                     conflict = _conflicts(space, corners, across, other, point)
-                    visits[np.uint64(other)] = inside if conflict else outside
+                    visits[unsigned(other)] = inside if conflict else outside
                     free[end] = other
                     end += conflict
-                if visits[np.uint64(other)] == outside:
+                if visits[unsigned(other)] == outside:
                     if state[USED] + facets + 1 >= len(corners):
                         return False
-                    facet = boundary[np.uint64(facets)]
+                    facet = boundary[unsigned(facets)]
                     for k in range(4):
                         facet[k] = corners[simplex, k]
                     facet[slot] = point
@@ -257,7 +257,7 @@ def insert(
                     facet[_OUTSIDE_SLOT] = _slot(across, other, int(simplex))
                     facets += 1
         for at in range(state[FREE], end):
-            corners[np.uint64(free[at]), 0] = UNUSED
+            corners[unsigned(free[at]), 0] = UNUSED
 
         # Fill it with a simplex from the point to each facet of its boundary.
         listed = 0
@@ -270,14 +270,14 @@ def insert(
                 made = state[USED]
                 state[USED] += 1
             for k in range(4):
-                corners[np.uint64(made), k] = facet[k]
-                across[np.uint64(made), k] = UNUSED
-            across[np.uint64(made), facet[_POINT_SLOT]] = facet[_OUTSIDE]
-            across[np.uint64(facet[_OUTSIDE]), np.uint64(facet[_OUTSIDE_SLOT])] = made
+                corners[unsigned(made), k] = facet[k]
+                across[unsigned(made), k] = UNUSED
+            across[unsigned(made), facet[_POINT_SLOT]] = facet[_OUTSIDE]
+            across[unsigned(facet[_OUTSIDE]), unsigned(facet[_OUTSIDE_SLOT])] = made
             listed = _link_ridges(rank, across, made, facet, ridges, heads, listed)
             state[LAST_MADE] = made
         for entry in range(listed):
-            heads[np.uint64(ridges[entry, _LOW])] = -1
+            heads[unsigned(ridges[entry, _LOW])] = -1
         state[NEXT_POINT] = point + 1
         state[FREE] = end
     return True
@@ -289,7 +289,7 @@ def mixed_edges(space: Space, corners: Indices, across: Indices, groups: Ints, e
     rank = space[2]
     found = 0
     for simplex in range(len(corners)):
-        own = corners[simplex]
+        own = corners[simplex, 0], corners[simplex, 1], corners[simplex, 2], corners[simplex, 3]
         if own[0] == UNUSED:
             continue
         infinite = _slot(corners, simplex, INFINITE)
@@ -315,6 +315,6 @@ def mixed_edges(space: Space, corners: Indices, across: Indices, groups: Ints, e
                 for j in range(i):
                     low, high = min(own[i], own[j]), max(own[i], own[j])
                     if i != slot and j != slot and low != INFINITE and groups[low] != groups[high]:
-                        edges[found] = np.int64(low) * len(groups) + high
+                        edges[found] = signed(low) * len(groups) + high
                         found += 1
     return found

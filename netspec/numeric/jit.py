@@ -65,6 +65,25 @@ def reordering_helper(function: F) -> F:
     return helper(function, reorder=True)
 
 
+def signed(number: Any) -> int:
+    """In a kernel, `np.int64`. Plain Python is several times quicker with its own integers."""
+    return int(number)
+
+
+def unsigned(number: Any) -> int:
+    """In a kernel, `np.uint64`."""
+    return int(number)
+
+
+@cache
+def _register_casts() -> None:
+    from numba.extending import overload
+
+    options = {"forceinline": True, **_OPTIONS}
+    overload(signed, jit_options=options)(lambda number: lambda number: np.int64(number))
+    overload(unsigned, jit_options=options)(lambda number: lambda number: np.uint64(number))
+
+
 class Kernel:
     """A loop over arrays. Calling it runs it compiled, without the GIL; `.plain` is the same, as Python."""
 
@@ -101,6 +120,7 @@ class Kernel:
 
         from netspec.numeric import kernel_cache
 
+        _register_casts()
         while _unregistered_helpers:
             function, reorder = _unregistered_helpers.pop()
             numba.extending.register_jitable(forceinline=True, **_options(reorder))(function)
