@@ -18,13 +18,14 @@ from netspec.pictures.names import Names
 from netspec.pictures.scenes.parts import Layout, PlaneScene
 from netspec.pictures.scenes.words import name, number
 
-# In inches.
+# Lengths are inches.
 _PANEL = 4.1  # the side of a step's axes, if they are square
 _LEFT = 0.75  # beside each, for its axis
 _ABOVE = 0.8  # for its title
 _BELOW = 0.65
 _KEY = 0.55  # for the legend
 _WIDEST_NETWORK = 11.0
+_LARGEST = 1.15  # the scale of a small network
 _MOST_COORDINATES = 14  # points that have theirs written
 
 
@@ -43,11 +44,17 @@ def draw(scene: PlaneScene, layout: Layout) -> Figure:
     down = ceil(len(steps) / across)
     pitch = np.array([_LEFT + width + 0.15, _ABOVE + height + _BELOW])
     natural = layout.box[1] - layout.box[0]
-    tallest = max(down * pitch[1] - _ABOVE - _BELOW / 2, 6)
-    scale = float(min(1.15, _WIDEST_NETWORK / natural[0], tallest / natural[1]))
-    network = scale * natural
-    body = max(down * pitch[1], _ABOVE + network[1])
-    size = np.array([across * pitch[0] + 0.4 + max(network[0], 4.5), body + _KEY])
+    fits_a_step = float(min(_LARGEST, width / natural[0], height / natural[1]))
+    if len(steps) % across and fits_a_step >= 0.7:  # a small network takes the place that the steps leave free
+        scale = fits_a_step
+        corner = pitch * (1, down - 1) + (_LEFT, _ABOVE)
+        room = np.array([width, height])
+    else:
+        tallest = max(down * pitch[1] - _ABOVE - _BELOW, 6)
+        scale = float(min(_LARGEST, _WIDEST_NETWORK / natural[0], tallest / natural[1]))
+        corner = np.array([across * pitch[0] + 0.4, _ABOVE])
+        room = np.maximum(scale * natural, (4.5, down * pitch[1] - _ABOVE - _BELOW))
+    size = corner + room + (0.15, _BELOW + _KEY)
     figure = Figure(tuple(size), facecolor="white")
 
     def axes_at(left: float, top: float, extent: tuple[float, float]) -> Axes:
@@ -66,18 +73,16 @@ def draw(scene: PlaneScene, layout: Layout) -> Figure:
         canvas.set_frame(ax, scene)
         canvas.points(ax, scene, scene.panels[0], 0.9)
         notes += [note for note in step.paint(ax, scene) if note not in notes]
-    left = across * pitch[0] + 0.4
-    room = size[0] - left, max(body - _ABOVE - _BELOW, network[1])
-    heading(left, _ABOVE, f"{len(steps) + 1}. Network", _network_summary(scene))
-    backdrop = axes_at(left, _ABOVE, room)
-    backdrop.set(xticks=[], yticks=[])
-    ax = axes_at(left + (room[0] - network[0]) / 2, _ABOVE + (room[1] - network[1]) / 2, (network[0], network[1]))
+    heading(corner[0], corner[1], f"{len(steps) + 1}. Network", _network_summary(scene))
+    axes_at(corner[0], corner[1], tuple(room)).set(xticks=[], yticks=[])  # a frame like those of the other steps
+    left, top = corner + (room - scale * natural) / 2
+    ax = axes_at(left, top, tuple(scale * natural))
     diagram.paint(ax, layout, scale, _classes(scene, layout))
 
     if len(scene.classes) <= canvas.MOST_LISTED:
         entries = canvas.key(scene, scene.panels[0].present)
-        corner = (_LEFT - 0.1) / size[0], _KEY / size[1]
-        style.legend(figure, entries, loc="upper left", bbox_to_anchor=corner, ncols=8, fontsize=13)
+        anchor = (_LEFT - 0.1) / size[0], _KEY / size[1]
+        style.legend(figure, entries, loc="upper left", bbox_to_anchor=anchor, ncols=8, fontsize=13)
     text = textwrap.fill(" ".join([*notes, *layout.notes]), int(13 * size[0])).replace("\xa0", " ")
     rows = ceil((len(scene.classes) + 1) / 8) if len(scene.classes) <= canvas.MOST_LISTED else 0
     figure.text(_LEFT / size[0], (_KEY - 0.15 - 0.33 * rows) / size[1], text, va="top", fontsize=10, color=style.GREY)
@@ -96,7 +101,7 @@ def _steps(scene: PlaneScene) -> list[_Step]:
     if scene.hulls:
         steps.append(_Step("Hulls", "the convex hull of each class", _hulls))
     if planes and not (cells and scene.hulls):
-        steps.append(_Step("Planes", f"{counted(len(scene.planes), 'unit')}, each firing on one side", _planes))
+        steps.append(_Step("Planes", "a unit fires on one side of its line", _planes))
     if cells:
         how = "with planes as edges" if planes else "each won by one unit"
         steps.append(
@@ -111,7 +116,7 @@ def _steps(scene: PlaneScene) -> list[_Step]:
 
 def _network_summary(scene: PlaneScene) -> str:
     cells = canvas.convex_cells(scene)
-    if not cells:
+    if not cells or any(cell.answer is None for cell in cells):
         return "the units and their weights"
     return "a unit for each plane, cell and class" if scene.thresholds else "a unit for each cell; the largest wins"
 

@@ -114,6 +114,8 @@ class Names:
         middle = tracks[0][len(tracks[0]) // 2]
         # Failing a place on the plane, the name stands off with a line to its edge.
         aside = np.vstack([middle + _AROUND * (half + distance) for distance in (0.1, 0.2, 0.32)])
+        if arrow:  # on the side that fires, so that the arrow points away from the edge
+            aside = aside[(aside - middle) @ direction > 0]
         hides = arrow and len(tracks[0]) < 5  # a name would hide so short an edge
         for spots in (aside, *tracks) if hides else (*tracks, aside):
             room = self._room(spots, half)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -66,10 +67,13 @@ def check(circuit, scene):
         assert np.array_equal(covering([plane.side], points), signals[:, plane.signal] > 0)
         assert np.array_equal((points - plane.line[0]) @ plane.normal > 0, signals[:, plane.signal] > 0)
     allowed = circuit.domain.inputs[0].range is None or answers != -1
+    if circuit.lone_winner_layer:  # with a class for each unit, ties are settled exactly
+        by_unit = replace(circuit, readout=Readout("largest", tuple(range(circuit.units))))
+        winners = Reference(by_unit).classify(inputs_at(scene, points))
     for cell in scene.cells:
         active = signals[:, cell.signal] > 0
         if circuit.lone_winner_layer:
-            active = signals[:, circuit.taps].argmax(axis=1) == cell.signal - circuit.starts[0]
+            active = winners == cell.signal - circuit.starts[0]
         assert np.array_equal(covering(cell.polygons, points), active & allowed)
         assert cell.answer is None or (answers[active & allowed] == cell.answer).all()
 

@@ -20,8 +20,10 @@ class _Limits(NamedTuple):
 
 # A small network is drawn in full. In a large one, whatever is past the tighter limits becomes a box.
 _SMALL_UNITS = 72
-_SMALL_WEIGHTS = 1000
-_MOST_INPUT_WEIGHTS = 200
+_SMALL_WEIGHTS = 600
+_FEW_INPUTS = 8
+_MOST_INPUT_WEIGHTS = 150
+_MOST_PIXEL_WEIGHTS = 40
 _SMALL = _Limits(inputs=40, units=_SMALL_UNITS, layers=24)
 _LARGE = _Limits(inputs=16, units=16, layers=7)
 
@@ -49,9 +51,9 @@ def columns_of(circuit: Circuit) -> list[Column]:
     inputs = len(circuit.inputs)
     small = circuit.units <= _SMALL_UNITS
     # Many inputs that feed many units each, as a bitmap's do, would only make a blot.
-    boxed = inputs > _SMALL.inputs or (
-        inputs > _LARGE.inputs and (not small or circuit.layers[0].connections > _MOST_INPUT_WEIGHTS)
-    )
+    most_weights = _MOST_PIXEL_WEIGHTS if circuit.picture else _MOST_INPUT_WEIGHTS
+    blot = inputs > _FEW_INPUTS and circuit.layers[0].connections > most_weights
+    boxed = blot or inputs > (_SMALL if small else _LARGE).inputs
     small = small and circuit.connections - (circuit.layers[0].connections if boxed else 0) <= _SMALL_WEIGHTS
     most = _SMALL if small else _LARGE
     count = len(circuit.layers)
