@@ -54,7 +54,7 @@ class Deciding:
         sizes = np.take_along_axis(effects, order, axis=1)
         order[sizes <= 0] = -1
         order[sizes < _LEAST_SHARE * sizes[:, :1]] = -1
-        keys = (order + 1) @ (len(self._names) + 1) ** np.arange(order.shape[1])
+        keys = (order + 1) @ (len(self._names) + 1) ** np.arange(order.shape[1], dtype=np.int64)
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         texts = [", ".join(self._names[n] for n in row if n >= 0) for row in order[first].tolist()]
         return np.array([text or "no single column" for text in texts], object)[which]

@@ -159,7 +159,7 @@ def explore(
         for n in range(variables):
             middle = low[n] / 2 + high[n] / 2
             width = high[n] - low[n]
-            value[n] = middle + 0.49 * width * ((work.pull[n] > 0) - (work.pull[n] < 0))
+            value[n] = middle + 0.49 * width * (int(work.pull[n] > 0) - int(work.pull[n] < 0))
             if graph.whole[n]:
                 value[n] = math.floor(value[n] + 0.5)
             work.blame[n] += 1e-9 * width / work.scale[n]

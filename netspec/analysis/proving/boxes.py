@@ -87,6 +87,8 @@ class Boxes:
         """Work on the next few boxes, on all cores. Returns a point if it finds one."""
         count = min(len(self._pending), jit.CORES * _TURNS)
         most = _BOXES_AT_ONCE if count > jit.CORES else 16
+        if not jit.enabled():  # plain Python would be long past the time limit before it looked at the clock
+            count, most = min(count, 2), 4
         boxes = [self._pop(turn % 2) for turn in range(count)]
         results: list[tuple[Floats | None, list[tuple[float, Floats]]]] = [(None, [])] * count
 

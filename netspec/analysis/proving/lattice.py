@@ -9,10 +9,12 @@ import numpy as np
 
 from netspec.analysis.proving import kernels
 from netspec.analysis.proving.program import HIGH, LOW, Case, Point, Program
+from netspec.numeric import jit
 from netspec.numeric.exact import Floats
 
 _MOST_WORK = 1e11  # points times edges: a few minutes
 _WORK_AT_ONCE = 3e7
+_PLAIN_WORK_AT_ONCE = 1e6  # without numba, so that a search still stops near its time limit
 
 
 def suits(program: Program, case: Case) -> bool:
@@ -44,7 +46,9 @@ class Lattice:
         """Try the next points. Returns one where the goals hold, if there is one."""
         program = self._program
         count = min(self._total - self._done, 1 + int(_WORK_AT_ONCE / (len(program.graph.source) + 100)))
-        numbers = np.arange(self._done, self._done + count)
+        if count * len(program.graph.source) > _PLAIN_WORK_AT_ONCE and not jit.enabled():
+            count = 1 + int(_PLAIN_WORK_AT_ONCE / len(program.graph.source))
+        numbers = np.arange(self._done, self._done + count, dtype=np.int64)
         points = self._low + numbers[:, None] // self._strides % self._counts
         misses = np.empty(count)
         work = np.zeros((3, program.size))

@@ -71,13 +71,13 @@ class Question:
                     return search.finish()
                 if boxes.suits(self.program, case) and not lattice.suits(self.program, case):
                     sweep = boxes.Boxes(self.program, self.goals, case, scales)
-                    return self._sample(case, scales) or self._by_turns(search, sweep, budget)
+                    return self._sample(case, scales, budget) or self._by_turns(search, sweep, budget)
                 for _ in range(_STEPS_BEFORE_SAMPLING):
                     if search.pending and (point := search.step()) is not None:
                         return point
                 if (search.pending or search.doubt) and lattice.suits(self.program, case):
                     sweep = lattice.Lattice(self.program, self.goals, case, scales)
-                if (search.pending or search.doubt) and (point := self._sample(case, scales)):
+                if (search.pending or search.doubt) and (point := self._sample(case, scales, budget)):
                     return point
                 return self._by_turns(search, sweep, budget) if sweep else search.finish()
             except Undecided as stop:
@@ -127,7 +127,7 @@ class Question:
                 rows[self._random.random(count) < 0.1, n] = np.nan
         return np.clip(self.scene.points(rows, positions), low, high)
 
-    def _sample(self, case: Case, scales: Floats) -> Point | None:
+    def _sample(self, case: Case, scales: Floats, budget: Budget) -> Point | None:
         """Try random points, and climb from the best."""
         program = self.program
         if max(program.positions, default=0) >= len(self.scene.sources):  # the extra variables are in no row
@@ -147,6 +147,8 @@ class Question:
             best = points[np.argsort(misses)[:4]]
             if misses.min() == 0 and all(map(program.values(best[0].tolist(), scales[1]).holds, self.goals)):
                 return best[0].tolist()  # type: ignore[no-any-return]
+            if budget.is_spent:
+                break
             # Each new point is one of the best, with some columns moved towards a random point's.
             starts = best[np.arange(count) % len(best)]
             targets = self._random_points(case, count)

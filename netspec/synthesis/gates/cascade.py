@@ -137,7 +137,7 @@ def _hidden(signed: Floats, miss: Fit, inputs: int, rng: np.random.Generator, al
         return fit(wider, np.append(miss.weights, 0), allowance).loss
 
     finalists = (found[score] for score in sorted(found, reverse=True)[:_FINALISTS])
-    *weights, bias = min(finalists, key=loss).astype(int).tolist()
+    *weights, bias = min(finalists, key=loss).astype(np.int64).tolist()
     common = int(np.gcd.reduce(weights)) or 1
     return Gate({n: weight // common for n, weight in enumerate(weights) if weight}, -(bias // common))
 
