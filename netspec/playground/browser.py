@@ -71,6 +71,7 @@ def start(folder: str, late: Collection[str], fetch: Callable[[str], str]) -> Ca
     sys.meta_path.insert(0, Libraries(late, fetch))
     from netspec.playground import examples, files, requests  # after the hook, which must see their imports
 
+    requests.warm_up()  # the visitor is still looking at the first picture, which needed no Python
     opened = None
     if fields := json.loads(Path(folder, OPENED).read_bytes()):
         paths = {name: str(Path(folder, path)) for name, path in fields["paths"].items()}

@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from netspec.export.provenance import version
 from netspec.playground import examples, site_sources
 from netspec.read.language.grammar import grammar_file
 
@@ -73,7 +74,11 @@ def _installed(package: str) -> Tree:
 def _data() -> Tree:
     """Laid out as in a wheel, also when netspec runs from a clone."""
     grammar = grammar_file()
-    return files_under(examples.FOLDER, "netspec/specs/") | {f"netspec/grammars/{grammar.name}": grammar.read_bytes()}
+    about = f"Name: netspec-compiler\nVersion: {version()}\n"
+    return files_under(examples.FOLDER, "netspec/specs/") | {
+        f"netspec/grammars/{grammar.name}": grammar.read_bytes(),
+        "netspec_compiler.dist-info/METADATA": about.encode(),  # exports record the version
+    }
 
 
 def _fingerprint(tree: Tree) -> bytes:
