@@ -268,15 +268,12 @@ def test_a_network_is_marked_against_the_spec(play, tmp_path):
     expect(play["#plot .counterexample"]).to_have_count(1)
 
 
-def test_every_example_is_drawn_or_names_the_library_that_it_needs(play):
+def test_every_example_is_drawn(play):
     for path in sorted(SPECS.iterdir()):
         play.example(path.name)
         assert play.text == path.read_text()
-        if "/site/" in play.address and path.name == "geofence.ns":
-            expect(play["#spec-card"]).to_contain_text("shapely")
-        else:
-            expect(play["body"]).to_have_attribute("data-state", "failed" if "fails" in path.name else "ok")
-            expect(play["#table tbody tr"].first).to_be_visible()
+        expect(play["body"]).to_have_attribute("data-state", "failed" if "fails" in path.name else "ok")
+        expect(play["#table tbody tr"].first).to_be_visible()
 
 
 def test_a_link_holds_the_spec_and_spares_the_work_that_it_replaces(play):
@@ -313,7 +310,8 @@ def test_every_download_is_what_python_writes(play, tmp_path):
         expect(play["#remarks"]).to_contain_text(re.compile("Saved|Not written"))
         remarks = play["#remarks"].inner_text()
         if "Not written" in remarks:
-            assert "this needs" in remarks and "/site/" in play.address or "int8" in button.inner_text(), remarks
+            assert "/site/" in play.address, remarks
+            assert "needs" in remarks and "netspec play" in remarks, remarks
             continue
         download = saved[before] if saved[before:] else play.page.wait_for_event("download")
         path = tmp_path / download.suggested_filename

@@ -86,7 +86,7 @@ async function update(job) {
     if (job && error.name !== "Cancelled") {
       toast(error.message);
       wanted = true;
-    } else if (!wanted) setStatus(error.message, "stopped");
+    } else if (!wanted) setStatus(error.name === "Cancelled" ? "Cancelled." : error.message, "stopped");
   } finally {
     clearTimeout(timer);
     clearInterval(watch);
