@@ -11,6 +11,7 @@ import threading
 from contextlib import contextmanager
 
 import numpy as np
+from common import heading, row
 from playwright.sync_api import sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -104,14 +105,12 @@ def measure(browser, address):
 
 
 def main():
-    print(
-        "| form | first picture | first answer to a change | a typed change: median, 90% | a drag: median, 90% |\n|---|---|---|---|---|"
-    )
+    heading("form", "first picture", "first answer to a change", "a typed change: median, 90%", "a drag: median, 90%")
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for name, form in (("`netspec play`", served), ("the static site", static)):
             with form() as address:
-                print("| " + " | ".join([name, *measure(browser, address)]) + " |", flush=True)
+                row(name, *measure(browser, address))
 
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ class Session:
     def _compile(text: str, syntax: Syntax, dated: tuple[tuple[str, str, float], ...]) -> tuple[Results, Shown | None]:
         paths = {name: path for name, path, _ in dated}
         found = results(text, file=_NAME, syntax=syntax, locate=partial(files.locate, paths))
-        return found, found.network and Shown(found.network)
+        return found, Shown(found.network) if found.network else None
 
 
 def _missing_library(error: ImportError) -> str:

@@ -93,7 +93,7 @@ class Shown:
         return scenes.updates(self._trace) if self._trace else ()
 
     def _update(self, view: Json) -> Update | None:
-        step = view.get("step")
+        step: int = view.get("step", -1)
         return self._updates[step] if step in range(len(self._updates)) else None
 
     def circuit(self, view: Json) -> Circuit:

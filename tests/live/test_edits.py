@@ -15,7 +15,8 @@ TEXTS = {
     ],
     "yaml": [
         "inputs: [x, y]\nclasses:\n  A: [[0, 0], [1, 2]]  # two\n  B: [[5, 5], [6, 1]]\nmethod: voronoi\n",
-        "inputs: [x, y]\nclasses:\n  A:\n    - [0, 0]  # one\n    - [1, 2]\n  B:\n  - - 5\n    - 5\n  - x: 6\n    y: 1\n",
+        "inputs: [x, y]\nclasses:\n  A:\n    - [0, 0]  # one\n    - [1, 2]\n"
+        "  B:\n  - - 5\n    - 5\n  - x: 6\n    y: 1\n",
         "inputs: [x, y]\nclasses: {A: [[0, 0], [1, 2]], B: [[5, 5], [6, 1]]}",
         "inputs: [x, y]\ntable:\n  - [[0, 0], A]\n  - (1, 2) -> A\n  - [[5, 5], B]\n  - '(6, 1) -> B'\n",
     ],

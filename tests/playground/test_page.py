@@ -165,11 +165,9 @@ def test_pointing_at_a_unit_shows_its_plane_or_its_cell(play):
     play["#table tr:has-text('A1')"].hover()
     expect(play["#unit"]).to_contain_text("cell of (4, 0)")
     cell = play["#plot .lit-area"].bounding_box()
-    inside = [
-        row
-        for row in range(4)
-        if (0 < (d := play.centre(row) - [cell["x"], cell["y"]])).all() and (d < [cell["width"], cell["height"]]).all()
-    ]
+    low = np.array([cell["x"], cell["y"]])
+    high = low + np.array([cell["width"], cell["height"]])
+    inside = [row for row in range(4) if (low < play.centre(row)).all() and (play.centre(row) < high).all()]
     assert inside == [0]
 
 
