@@ -89,6 +89,8 @@ def load(path: AnyPath) -> tuple[Circuit, Report]:
                 return _circuit(archive, header), _report(typed(header.get("report"), "the report", dict))
         except _Unusable as error:
             raise NetspecError(error.problems[0].message, place, error.problems[0].help) from None
+        except ImportError:  # a browser has no scipy for sparse layers, which is no fault of the file's
+            raise
         except MemoryError:
             raise NetspecError("there is not enough memory to load this network", place) from None
         except Exception as error:  # zipfile, zlib, json and numpy raise a dozen types between them

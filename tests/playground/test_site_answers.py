@@ -222,6 +222,14 @@ def test_a_missing_library_is_named(text, library, ask):
     assert "netspec play" in problem["help"]
 
 
+def test_a_saved_network_that_needs_scipy_is_not_called_damaged(ask, tmp_path):
+    netspec.compile(SPECS / "spirals.ns").save(tmp_path / "n.npz")
+    data = base64.b64encode((tmp_path / "n.npz").read_bytes()).decode()
+    key = ask({"ask": "drop", "name": "n.npz", "data": data})["key"]
+    (problem,) = show(ask, 'network "n.npz"', files={"n.npz": key})["problems"]
+    assert "needs scipy" in problem["message"] and "damaged" not in problem["message"]
+
+
 def test_the_site_opens_on_its_file_before_python_has_loaded(browser, host, page, monkeypatch):
     assert b"private" not in (host.root / "first.json").read_bytes()
     monkeypatch.setattr(host, "lost", "pyodide.asm.wasm")
