@@ -46,14 +46,16 @@ class Editor:
         self.lists: Lists = (YamlLists if syntax == "yaml" else NsLists)(self.document)
 
     def moved(self, row: int, values: Mapping[str, float], target: float | None = None) -> str:
-        """`values` has a new number for some of the columns, and `target` for the spec's only output."""
+        """`values` has a new number, or a category's position, for some of the columns, and `target` for the spec's only output."""
         point, old_target = self.rows[row]
         assert self.spec.rows is not None
         changes = {}
         for name, value in values.items():
             position = self.spec.domain.positions[name]
             if value != self.spec.rows.x[row, position]:  # a `const` that is still right stays
-                changes[span_of(self.document, point, position, name)] = written(value)
+                changes[span_of(self.document, point, position, name)] = _cell(
+                    self.spec.domain.columns[position], value
+                )
         if target is not None:
             changes[span_of(self.document, old_target, 0, self.spec.outputs[0].name)] = written(target)
         text = self.document.text
@@ -99,11 +101,7 @@ class Editor:
         if self.spec.picture and set(values) <= {0, 1}:
             pixels = "".join("#" if value else "." for value in values)
             return '"' + " ".join(re.findall("." * self.spec.picture[1], pixels)) + '"'
-        cells = []
-        for column, value in zip(self.spec.domain.columns, values, strict=True):
-            listed = column.categories and value >= 0
-            cells.append(spelt(column.text(value)) if listed else column.text(value))
-        return self.lists.point(cells)
+        return self.lists.point(list(map(_cell, self.spec.domain.columns, values)))
 
     def _checked(self, text: str, gone: int, new: int) -> str:
         """Refuse an edit that would touch other points too, as it would where YAML shares one through an alias."""
@@ -115,6 +113,10 @@ class Editor:
         if after is None or len(after) != len(before) - gone + new or _in_common(before, after) < len(before) - gone:
             raise NetspecError("the picture cannot make this change in a spec that is written so", help="edit the text")
         return text
+
+
+def _cell(column: Column, value: float) -> str:
+    return spelt(column.text(value)) if column.categories and value >= 0 else column.text(value)
 
 
 def _content(row: Row) -> tuple[object, ...]:

@@ -123,6 +123,8 @@ def _checked(report: Report, regression: bool) -> str:
         parts.append(rows if regression else f"{rows}, {report.wrong:,} wrong")
     if report.expects:
         parts.append(counted(report.expects, "expect"))
+    if parts and (unproved := sum(proof["verdict"] != "holds" for proof in report.proofs)):
+        parts.append(f"{counted(unproved, 'claim')} not proved")
     verdict = "ok" if report.ok else "FAILED"
     return f"{'; '.join(parts)}: {verdict}" if parts else ""
 

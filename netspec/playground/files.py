@@ -37,6 +37,7 @@ class Opened:
     text: str
     syntax: Syntax
     paths: dict[str, str] = field(default_factory=dict, hash=False)
+    own_path: str = ""  # of the text, if that is a file's
 
     @classmethod
     def of(cls, path: str, name: str | None = None) -> Opened:
@@ -44,7 +45,8 @@ class Opened:
         name = name or os.path.basename(path)
         if syntax := SYNTAXES.get(Path(path).suffix.lower()):
             text = read_text(path)
-            return cls(name, text, syntax, {each: os.path.abspath(beside(path, each)) for each in named(text, syntax)})
+            paths = {each: os.path.abspath(beside(path, each)) for each in named(text, syntax)}
+            return cls(name, text, syntax, paths, os.path.abspath(path))
         if not os.path.isfile(path):
             raise NetspecError("cannot read this file: there is no such file", Place(path))
         quoted = spelt(f"{name}.")[:-2] + '"'  # the dot makes sure of the quotes
@@ -88,7 +90,8 @@ class Files:
 
     def paths(self, keys: Mapping[str, str]) -> dict[str, str]:
         """For each name that may be used. `keys` has the page's dropped files."""
-        return self.fixed | {name: self.dropped(key) for name, key in keys.items()}
+        dropped = {name: self.dropped(key) for name, key in keys.items()}
+        return {name: dropped.get(bare(name), path) for name, path in self.fixed.items()} | dropped
 
 
 def without_auto(opened: Opened) -> Opened:
@@ -102,7 +105,13 @@ def without_auto(opened: Opened) -> Opened:
     return replace(opened, text=f"{opened.text.rstrip()}\n{line}\n")
 
 
+def bare(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
+
+
 def locate(paths: Mapping[str, str], spec_file: str, name: str) -> str:
+    """A dropped file has no folder, so it stands for any file of its name."""
+    name = bare(name) if bare(name) in paths and name not in paths else name
     if name not in paths:
         raise NetspecError(f"the playground has no file {name}", help="drop that file onto this page")
     return paths[name]

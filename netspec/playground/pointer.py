@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.base.errors import require
 from netspec.live.edits import Editor, snapped
 from netspec.model.readout import NO_CLASS
 from netspec.model.unfolding import unfolded
@@ -62,7 +61,9 @@ def edited(text: str, syntax: Syntax, shown: Shown, edit: Json) -> str:
     }
     output = values.pop(spec.outputs[0].name, None) if spec.outputs else None
     numbers = {name: value for name, value in values.items() if name in columns and not columns[name].categories}
-    require(spans.keys() - {each.name for each in spec.outputs} <= numbers.keys(), "a category cannot be dragged")
+    for item in shown.network.inputs:
+        if item.category and values.get(item.name, 0) >= 0.5 and item.column in columns:
+            numbers[item.column] = columns[item.column].categories.index(item.category[1])
     if edit["do"] == "move":
         return editor.moved(edit["row"], numbers, output)
     return editor.added(numbers, edit["target"] if output is None else written(output))

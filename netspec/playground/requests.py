@@ -16,10 +16,11 @@ from typing import Any
 
 from netspec.base.errors import NetspecError, require
 from netspec.base.lazy import has_library
+from netspec.base.files import read_text
 from netspec.live.results import Results, results
 from netspec.playground import examples, exports, files, pointer
 from netspec.playground.files import Files, NotDropped, Opened
-from netspec.playground.showing import Shown, problem_json
+from netspec.playground.showing import Shown, for_the_page, problem_json
 from netspec.read.source import SYNTAXES, Syntax
 
 Json = dict[str, Any]
@@ -52,13 +53,15 @@ class Session:
             reply = {"resend": True}
         except NetspecError as error:
             first = error.problems[0]
-            reply = {"error": first.message + (f": {first.help}" if first.help else "")}
+            reply = {"error": first.message + (f": {for_the_page(first.help)}" if first.help else "")}
         except ImportError as error:
             reply = {"error": _missing_library(error)}
         return json.dumps(reply, allow_nan=False, separators=(",", ":"))
 
     def _start(self, request: Json) -> Json:
         opened = self.opened and {"name": self.opened.name, "text": self.opened.text, "syntax": self.opened.syntax}
+        if opened and self.opened and os.path.isfile(self.opened.own_path):
+            opened["text"] = read_text(self.opened.own_path)  # it may have been edited since
         limits = {"characters": MOST_CHARACTERS, "bytes": files.MOST_BYTES}
         return {"gallery": examples.gallery(self.examples), "opened": opened, "downloads": exports.choices(), **limits}
 
@@ -81,7 +84,7 @@ class Session:
         opened = Opened.of(self.files.dropped(key), request["name"])
         if not has_library("numba"):
             opened = files.without_auto(opened)
-        wanted = request["name"] in files.named(request.get("text", ""), request.get("syntax", "ns"))
+        wanted = request["name"] in map(files.bare, files.named(request.get("text", ""), request.get("syntax", "ns")))
         spec = {"name": opened.name, "text": opened.text, "syntax": opened.syntax}
         return {"key": key, "is_spec": Path(key).suffix.lower() in SYNTAXES, "spec": None if wanted else spec}
 

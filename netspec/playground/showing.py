@@ -53,6 +53,11 @@ def plain(value: Any, places: int | None = None) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def for_the_page(advice: str) -> str:
+    """The page has no option for an encoding."""
+    return advice.partition(", or name its encoding")[0]
+
+
 def problem_json(problem: Finding, own: str, names: Mapping[str, str]) -> Json:
     """`own` is the name of the spec's text. `names` has the page's name for each path, which stays private."""
 
@@ -70,7 +75,7 @@ def problem_json(problem: Finding, own: str, names: Mapping[str, str]) -> Json:
     return {
         "severity": problem.severity,
         "message": renamed(elsewhere + problem.message),
-        "help": renamed(problem.help),
+        "help": for_the_page(renamed(problem.help)),
         "span": span(problem.place),
         "other": span(problem.other),
     }
@@ -112,6 +117,7 @@ class Shown:
             "ok": network.report.ok,
             "summary": summary.lines(network),
             "inputs": [item.name for item in circuit.inputs],
+            "numbers": [item.is_number for item in circuit.inputs],
             "classes": list(map(str, circuit.classes)),
             "outputs": [target.name for target in circuit.targets],
             "editable": edits.can_edit(self.spec) and len(circuit.targets) <= 1,

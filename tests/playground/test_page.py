@@ -341,6 +341,32 @@ def test_users_text_stays_text_and_no_other_file_is_read(play, tmp_path):
     expect(play["#problems"]).to_contain_text("the playground has no file")
 
 
+def test_a_category_axis_and_a_slice_can_be_edited(play):
+    play.write("inputs size: real, colour: {red, green}\nA = {(3, red), (9, green)}\nB = {(2, green), (1, red)}")
+    play.page.mouse.click(play.centre(0)[0], play.centre(1)[1])
+    assert "(9, green), (3, green)}" in play.text
+    play.example("xor.ns")
+    play.write("A = {(0, 0, 1), (0, 9, 1)}\nB = {(9, 0, 1), (9, 9, 2)}")
+    (held,) = play["#held input"].all()
+    held.fill("77")
+    held.press("Enter")
+    expect(play["#hint"]).to_contain_text("77")
+    play.page.mouse.click(*(play.centre(0) + play.centre(3)) / 2)
+    assert "77" in play.text
+
+
+def test_the_work_of_a_closed_tab_is_offered(play):
+    other = play.context.new_page()
+    other.goto(play.address)
+    other.locator("#text").fill(TWO + "# from the other tab")
+    other.goto("about:blank")
+    other.close()
+    play.write(TWO)
+    play["#gallery-open"].click()
+    play["#earlier button:has-text('from the other tab')"].click()
+    assert play.text.endswith("# from the other tab")
+
+
 def test_a_phone_in_the_dark(browser, address):
     phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
     play = Playground(browser, address, color_scheme="dark", **phone)

@@ -97,6 +97,13 @@ def test_a_dropped_file_cannot_leave_its_folder_and_its_faults_name_it(answer, t
     assert problem["message"].startswith(f"{name}:3") and str(tmp_path) not in str(problem)
 
 
+def test_a_dropped_file_stands_for_one_in_any_folder(answer):
+    text = 'data "sub/rows.csv" method voronoi'
+    dropped = answer(ask="drop", name="rows.csv", data=base64.b64encode(ROWS.encode()).decode(), text=text)
+    assert dropped["spec"] is None
+    assert answer(ask="show", text=text, files={"rows.csv": dropped["key"]})["network"]["classes"] == ["a", "b"]
+
+
 def test_any_file_can_be_named(tmp_path):
     netspec.compile(SPECS / "xor.ns").save(tmp_path / "net.npz")
     (tmp_path / "rows.csv").write_text(ROWS)

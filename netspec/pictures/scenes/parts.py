@@ -18,7 +18,8 @@ class Frame:
     """The flat piece of the input space that is shown."""
 
     axes: tuple[int, ...]  # the positions of the one or two inputs that vary
-    names: tuple[str, ...]  # theirs
+    opposites: tuple[int | None, ...]  # for an axis that is a category: the input that falls from 1 as it rises
+    names: tuple[str, ...]  # of the axes
     whole: tuple[bool, ...]  # for each, whether it takes only whole numbers
     held: Floats  # a value for every input; those of the axes mean nothing
     box: Floats  # the lowest and the highest corner. One axis is drawn as a band, from y = -1 to 1

@@ -33,6 +33,7 @@ class View:
     circuit: Circuit
     spec: Spec | None
     axes: list[int]  # the positions of the one or two inputs that vary
+    opposites: tuple[int | None, ...]  # as in Frame
     held: Floats  # a value for every input
     box: Floats  # the lowest and the highest corner. One axis is drawn as a band, from y = -1 to 1
     given: set[str]  # the inputs that the user holds
@@ -73,14 +74,10 @@ class View:
             held[position] = value
         free = [n for n, text in enumerate(names) if text not in numbers]
         chosen = [names.index(given) for given in axes] or best_axes(circuit, spec, free)
-        return cls(
-            circuit,
-            spec,
-            chosen,
-            held,
-            _plane_box(box[:, chosen] if shown is None else shown, len(chosen)),
-            set(numbers),
-        )
+        opposites = tuple(_opposite(circuit, axis, [n for n in free if n not in chosen], held) for axis in chosen)
+        held[[position for position in opposites if position is not None]] = 1
+        corners = _plane_box(box[:, chosen] if shown is None else shown, len(chosen))
+        return cls(circuit, spec, chosen, opposites, held, corners, set(numbers))
 
     @cached_property
     def engine(self) -> Engine:
@@ -119,7 +116,8 @@ class View:
     def frame(self) -> Frame:
         inputs = [self.circuit.inputs[axis] for axis in self.axes]
         names = tuple(item.name for item in inputs)
-        return Frame(tuple(self.axes), names, tuple(item.type != "real" for item in inputs), self.held, self.box)
+        whole = tuple(item.type != "real" for item in inputs)
+        return Frame(tuple(self.axes), self.opposites, names, whole, self.held, self.box)
 
     @cached_property
     def allowed(self) -> Floats:
@@ -144,6 +142,9 @@ class View:
         """Whole inputs, from their coordinates along the axes."""
         x = np.tile(self.held, (len(points), 1))
         x[:, self.axes] = points[:, : len(self.axes)]
+        for n, opposite in enumerate(self.opposites):
+            if opposite is not None:
+                x[:, opposite] -= points[:, n]
         return x
 
     def _batches(self, points: Floats) -> Iterator[Floats]:
@@ -162,7 +163,11 @@ class View:
         """Rows of weights and a bias, as linear functions (a, b, c) on the unit square."""
         origin = self.full_inputs(self.box[:1])[0]
         with np.errstate(all="ignore"):
-            slopes = self.projected(planes) * (self.box[1] - self.box[0])
+            slopes = self.projected(planes)
+            for n, opposite in enumerate(self.opposites):
+                if opposite is not None:
+                    slopes[:, n] -= planes[:, opposite]
+            slopes *= self.box[1] - self.box[0]
             return np.column_stack([slopes, planes[:, :-1] @ origin + planes[:, -1]])
 
     @cached_property
@@ -197,7 +202,11 @@ class View:
 
     def notes(self) -> list[str]:
         lines = []
-        if held := self.held_text([n for n in range(len(self.held)) if n not in self.axes]):
+        inputs = self.circuit.inputs
+        for axis, opposite in zip(self.axes, self.opposites, strict=True):
+            if opposite is not None and (category := inputs[opposite].category):
+                lines.append(f"Where {name(inputs[axis].name)} is 0, {name(category[0])} is {name(category[1])}.")
+        if held := self.held_text([n for n in range(len(self.held)) if n not in (*self.axes, *self.opposites)]):
             lines.append(f"A slice at {held}.")
             if self.rows:
                 lines.append(
@@ -217,6 +226,18 @@ class View:
     def output_notes(self) -> list[str]:
         count = len(self.circuit.targets)
         return [f"The first {MOST_PANELS} of {count:,} outputs."] if count > MOST_PANELS else []
+
+
+def _opposite(circuit: Circuit, axis: int, free: list[int], held: Floats) -> int | None:
+    """A row that lacks the category of an axis has another: the typical one, or else the first."""
+    inputs = circuit.inputs
+    if not inputs[axis].category:
+        return None
+    others = [n for n, item in enumerate(inputs) if n != axis and item.category and item.column == inputs[axis].column]
+    typical = [n for n in others if held[n]]
+    if not typical and circuit.domain.columns[circuit.domain.sources[axis]].others and not held[axis]:
+        return None  # the typical row has a category without a bit
+    return next((n for n in typical or others if n in free), None)
 
 
 def _plane_box(given: ArrayLike, axes: int) -> Floats:

@@ -194,6 +194,7 @@ browse(byId("grids"), "[data-signal]", light);
 let width = innerWidth;
 addEventListener("resize", () => width !== (width = innerWidth) && drawNetwork());
 setUpTheme();
+byId("unserved").remove();
 
 try {
   if (work.spec) drawSpec();

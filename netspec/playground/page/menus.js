@@ -50,6 +50,11 @@ export async function setUpMenus(app, facts) {
     return html("button", { onclick }, html("b", {}, name), html("span", {}, about));
   };
   fill(byId("examples"), [facts.opened, ...facts.gallery].filter(Boolean).map(example));
+  byId("gallery-open").addEventListener("click", () => {
+    const own = work.otherTabs.map(({ spec }) => spec).filter(({ text }) => facts.gallery.every((each) => each.text !== text));
+    byId("earlier-title").hidden = !own.length;
+    fill(byId("earlier"), own.map((spec) => example({ ...spec, about: `…${spec.text.trim().slice(-80)}` })));
+  });
 
   dialog("downloads");
   async function download(choice) {

@@ -9,6 +9,7 @@ import { Plot } from "./plot.js";
 
 const WITHOUT_AXES = { karnaugh, bitmap: bitmaps, importance };
 const MOST_BRUSHES = 26;
+const MOST_HELD = 6;
 const LOOK = null; // the brush that adds nothing
 const NEW_CLASS = -1;
 const HINTS = {
@@ -40,7 +41,7 @@ export class Picture {
     const { chart } = this.plot.drawn;
     const { frame } = this.network.scene;
     this.options.heights = [chart.lowY, chart.highY];
-    return { box: frame.box, axes: frame.names };
+    return { box: frame.box, axes: frame.names, at: Object.fromEntries(this.held) };
   }
 
   draw(network = this.network) {
@@ -57,6 +58,7 @@ export class Picture {
     choices(byId("stages"), stages, this.options.stage, (stage) => this.set({ stage }));
     this.drawBrushes();
     this.drawTools();
+    this.drawHeld();
     const hint = other ? HINTS[scene.kind] : this.plot.drawn.still ? "" : this.canAdd ? HINTS.editing : HINTS.looking;
     byId("hint").textContent = [this.plot.drawn?.note, ...(scene.notes ?? []), hint].filter(Boolean).join(" ");
   }
@@ -132,10 +134,32 @@ export class Picture {
       frame && [
         button("Zoom out", "−", () => this.zoom(1.5)),
         button("Zoom in", "+", () => this.zoom(1 / 1.5)),
-        button("Fit the window to the points", "Fit", () => this.actions.look({ axes: frame.names })),
+        button("Fit the window to the points", "Fit", () => this.actions.look({ ...this.heldView(), box: null })),
       ],
     );
     [...tools.children].find((tool) => tool.ariaLabel === focused)?.focus();
+  }
+
+  // The name and the value of each number that the slice holds.
+  get held() {
+    const { scene, inputs, numbers } = this.network;
+    const { axes = [], held = [] } = scene.frame ?? {};
+    return held.map((value, n) => [inputs[n], value]).filter((_, n) => numbers[n] && !axes.includes(n));
+  }
+
+  drawHeld() {
+    const bar = byId("held");
+    const held = this.held.slice(0, MOST_HELD);
+    const key = JSON.stringify(held.map(([name]) => name));
+    const hold = (name, value) => {
+      const view = this.heldView();
+      if (Number.isFinite(value)) this.actions.look({ ...view, at: { ...view.at, [name]: value } });
+    };
+    const field = ([name]) =>
+      html("label", {}, `${name} = `, html("input", { type: "number", step: "any", onchange: ({ target }) => hold(name, target.valueAsNumber) }));
+    if (bar.dataset.key !== key) fill(bar, held.map(field));
+    bar.dataset.key = key;
+    bar.querySelectorAll("input").forEach((input, n) => (input.value = held[n][1]));
   }
 
   zoom(factor) {
@@ -144,6 +168,6 @@ export class Picture {
       const middle = (box[0][axis] + box[1][axis]) / 2;
       return axis < names.length ? middle + factor * (value - middle) : value;
     };
-    this.actions.look({ axes: names, box: box.map((corner) => corner.map(scaled)) });
+    this.actions.look({ ...this.heldView(), box: box.map((corner) => corner.map(scaled)) });
   }
 }

@@ -114,11 +114,12 @@ export class Plot {
 
   // Every input's value at a place in the picture.
   inputsAt(place) {
-    const { axes, held, whole } = this.network.scene.frame;
+    const { axes, opposites, held, whole } = this.network.scene.frame;
     const inputs = [...held];
     axes.forEach((axis, n) => {
       const places = clamp(Math.ceil(-Math.log10(this.drawn.chart.spans[n] / 400)), 0, 100);
       inputs[axis] = Number(place[n].toFixed(whole[n] ? 0 : places)) + 0;
+      if (opposites[n] !== null) inputs[opposites[n]] -= inputs[axis];
     });
     return inputs;
   }
@@ -145,9 +146,10 @@ export class Plot {
 
   edit(kind, place, more, run) {
     const { chart, names } = this.drawn;
-    const { held } = this.network.scene.frame;
+    const { opposites } = this.network.scene.frame;
+    const inputs = this.inputsAt(this.inside(place));
     const along = (values) => names.map((name, n) => [name, values[n]]);
-    const others = kind === "add" ? this.network.inputs.map((name, n) => [name, held[n]]) : [];
+    const others = this.network.inputs.map((name, n) => [name, inputs[n]]).filter((_, n) => kind === "add" || opposites.includes(n));
     const values = Object.fromEntries([...others, ...along(this.inside(place))]);
     this.actions.edit({ do: kind, values, spans: Object.fromEntries(along(chart.spans)), ...more }, run);
   }

@@ -1,6 +1,7 @@
 // The spec and its undo history, which the browser keeps over a reload. A spec is {name, syntax, text}.
 
 const MOST_STEPS = 200;
+const MOST_TABS = 12;
 const MOST_KEPT = 1_500_000; // characters; a browser gives a site about 5 MB
 const SAVE_DELAY = 200; // ms
 
@@ -29,8 +30,13 @@ export class Work {
   constructor(onUnsaved) {
     // Each tab has its own work. A new tab starts from the one that was changed last.
     const { steps = [], at = -1 } = recall("work", "sessionStorage") ?? recall("work") ?? {};
-    Object.assign(this, { steps, at, onUnsaved, run: null, timer: null });
+    const tab = Math.random(); // a duplicated tab inherits the storage of its parent, so this is not kept
+    Object.assign(this, { tab, steps, at, onUnsaved, run: null, timer: null });
     addEventListener("pagehide", () => this.timer && this.save());
+  }
+
+  get otherTabs() {
+    return (recall("tabs") ?? []).filter(({ tab, spec }) => tab !== this.tab && spec.text !== this.spec.text);
   }
 
   get spec() {
@@ -71,6 +77,9 @@ export class Work {
     while (first > 0 && (size += this.steps[first - 1].text.length) < MOST_KEPT) first -= 1;
     const kept = { steps: this.steps.slice(first, this.at + 1), at: this.at - first };
     remember("work", kept, "sessionStorage");
-    if (!remember("work", kept)) this.onUnsaved();
+    // Tabs overwrite one another's "work", so each also leaves its last spec in a list.
+    const tabs = [{ tab: this.tab, spec: this.spec }, ...this.otherTabs].slice(0, MOST_TABS);
+    while (tabs.length > 1 && JSON.stringify(tabs).length > MOST_KEPT) tabs.pop();
+    if (!remember("work", kept) || !remember("tabs", tabs)) this.onUnsaved();
   }
 }
