@@ -126,14 +126,12 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
 
 
 def _on_views(kernel: Kernel) -> Callable[..., Any]:
-    """The kernel as Python. A memory view gives it Python's own numbers, on which arithmetic is faster than on numpy's.
+    """The kernel as Python. A memory view gives it Python's own numbers, which are faster than numpy's."""
 
-    A view cannot give a whole row, so the arguments after `across` stay arrays.
-    """
-
-    def run(space: triangulation.Space, corners: Indices, across: Indices, *rest: Any) -> Any:
+    def run(space: triangulation.Space, *rest: Any) -> Any:
         points, weights, *others = space
-        return kernel.plain((points.data, weights.data, *others), corners.data, across.data, *rest)
+        views = (part.data if isinstance(part, np.ndarray) else part for part in rest)
+        return kernel.plain((points.data, weights.data, *others), *views)
 
     return run
 

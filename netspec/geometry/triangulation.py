@@ -185,35 +185,35 @@ def _locate(space: Space, corners: Indices, across: Indices, simplex: int, point
 
 @helper
 def _link_ridges(
-    rank: int, across: Indices, made: int, facet: Indices, ridges: Indices, heads: Indices, listed: int
+    rank: int, across: Indices, made: int, boundary: Indices, facet: int, ridges: Indices, heads: Indices, listed: int
 ) -> int:
     """Link a new simplex to the earlier new ones that share a ridge of its facet, and list its other ridges.
 
     `heads` starts a linked list of waiting ridges for each lower corner. Returns how many ridges are listed.
     """
-    point_slot = facet[_POINT_SLOT]
+    point_slot = boundary[facet, _POINT_SLOT]
     for turn in range(1, rank + 1):
         slot = point_slot + turn - (rank + 1) * (point_slot + turn > rank)  # each of the other slots
         low = len(heads)
         high = -1
         for k in range(rank + 1):
             if k != point_slot and k != slot:
-                low = min(low, facet[k] + 1)
-                high = max(high, facet[k] + 1)
+                low = min(low, boundary[facet, k] + 1)
+                high = max(high, boundary[facet, k] + 1)
         entry = heads[unsigned(low)]
         while entry >= 0 and ridges[unsigned(entry), _HIGH] != high:
             entry = ridges[unsigned(entry), _NEXT]
         if entry >= 0:
-            ridge = ridges[unsigned(entry)]
-            across[unsigned(made), slot] = ridge[_SIMPLEX]
-            across[unsigned(ridge[_SIMPLEX]), unsigned(ridge[_SLOT])] = made
+            ridge = unsigned(entry)
+            across[unsigned(made), slot] = ridges[ridge, _SIMPLEX]
+            across[unsigned(ridges[ridge, _SIMPLEX]), unsigned(ridges[ridge, _SLOT])] = made
         else:
-            ridge = ridges[unsigned(listed)]
-            ridge[_LOW] = low
-            ridge[_HIGH] = high
-            ridge[_SIMPLEX] = made
-            ridge[_SLOT] = slot
-            ridge[_NEXT] = heads[unsigned(low)]
+            ridge = unsigned(listed)
+            ridges[ridge, _LOW] = low
+            ridges[ridge, _HIGH] = high
+            ridges[ridge, _SIMPLEX] = made
+            ridges[ridge, _SLOT] = slot
+            ridges[ridge, _NEXT] = heads[unsigned(low)]
             heads[unsigned(low)] = listed
             listed += 1
     return listed
@@ -248,13 +248,13 @@ def insert(
                 if visits[unsigned(other)] == outside:
                     if state[USED] + facets + 1 >= len(corners):
                         return False
-                    facet = boundary[unsigned(facets)]
+                    facet = unsigned(facets)
                     for k in range(4):
-                        facet[k] = corners[simplex, k]
-                    facet[slot] = point
-                    facet[_POINT_SLOT] = slot
-                    facet[_OUTSIDE] = other
-                    facet[_OUTSIDE_SLOT] = _slot(across, other, int(simplex))
+                        boundary[facet, k] = corners[simplex, k]
+                    boundary[facet, slot] = point
+                    boundary[facet, _POINT_SLOT] = slot
+                    boundary[facet, _OUTSIDE] = other
+                    boundary[facet, _OUTSIDE_SLOT] = _slot(across, other, int(simplex))
                     facets += 1
         for at in range(state[FREE], end):
             corners[unsigned(free[at]), 0] = UNUSED
@@ -262,7 +262,7 @@ def insert(
         # Fill it with a simplex from the point to each facet of its boundary.
         listed = 0
         for number in range(facets):
-            facet = boundary[number]
+            facet = unsigned(number)
             if end:
                 end -= 1
                 made = free[end]
@@ -270,11 +270,11 @@ def insert(
                 made = state[USED]
                 state[USED] += 1
             for k in range(4):
-                corners[unsigned(made), k] = facet[k]
+                corners[unsigned(made), k] = boundary[facet, k]
                 across[unsigned(made), k] = UNUSED
-            across[unsigned(made), facet[_POINT_SLOT]] = facet[_OUTSIDE]
-            across[unsigned(facet[_OUTSIDE]), unsigned(facet[_OUTSIDE_SLOT])] = made
-            listed = _link_ridges(rank, across, made, facet, ridges, heads, listed)
+            across[unsigned(made), boundary[facet, _POINT_SLOT]] = boundary[facet, _OUTSIDE]
+            across[unsigned(boundary[facet, _OUTSIDE]), unsigned(boundary[facet, _OUTSIDE_SLOT])] = made
+            listed = _link_ridges(rank, across, made, boundary, facet, ridges, heads, listed)
             state[LAST_MADE] = made
         for entry in range(listed):
             heads[unsigned(ridges[entry, _LOW])] = -1

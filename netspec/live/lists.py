@@ -14,7 +14,7 @@ from netspec.read.language.syntax import PointClass, Span
 if TYPE_CHECKING:
     from netspec.read.language.yaml_nodes import Node
 
-_WIDTH = 52  # characters of a line, which fit beside the picture
+_WIDTH = 50  # characters of a line, which fit beside the picture
 
 
 class Item(NamedTuple):

@@ -42,6 +42,7 @@ class Session:
             "start": self._start,
             "show": self._show,
             "probe": self._probe,
+            "units": lambda request: self._shown(request).sentences(request.get("view", {})),
             "drop": self._drop,
             "download": self._download,
             "mark": self._mark,

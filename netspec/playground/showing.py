@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -36,21 +35,21 @@ _MOST_SENTENCES = 1_000
 
 def plain(value: Any, places: int | None = None) -> Any:
     """Dataclasses and arrays as JSON's values. NaN and infinity are null."""
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):
-        value = np.asarray(value)
         if value.dtype.kind != "f":
             return value.tolist()
         value = value if places is None else value.round(places)
-        finite = np.isfinite(value)
-        return (value if finite.all() else np.where(finite, value, np.array(None))).tolist()
-    if is_dataclass(value):
-        names = (field.name for field in fields(value) if field.name != "effects")
-        return {name: plain(getattr(value, name), places) for name in names}
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return {name: plain(part, places) for name, part in zip(value._fields, value, strict=True)}
-    if isinstance(value, tuple | list):
+        if math.isfinite(value.sum()):  # a picture has hundreds of small arrays, and this is the quickest test
+            return value.tolist()
+        return np.where(np.isfinite(value), value, np.array(None)).tolist()
+    if isinstance(value, tuple | list) and not hasattr(value, "_fields"):
         return [plain(part, places) for part in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    parts = value._asdict() if isinstance(value, tuple) else vars(value)
+    return {name: plain(part, places) for name, part in parts.items() if name != "effects"}
 
 
 def for_the_page(advice: str) -> str:
@@ -125,9 +124,13 @@ class Shown:
             "palette": {"colours": palette.COLOURS, "markers": palette.MARKERS},
             "layout": plain(scenes.layout(circuit, fictive), places=2),
             "table": {"rows": rows, "signals": signals, "notes": notes},
-            "units": unit_sentences(circuit, self.spec) if final and circuit.units <= _MOST_SENTENCES else {},
             "training": self._training(view),
         }
+
+    def sentences(self, view: Json) -> Json:
+        """What each unit stands for. The page asks once a unit is pointed at, so that a drag need not wait."""
+        circuit = self.circuit(view)
+        return {"units": unit_sentences(circuit, self.spec) if circuit.units <= _MOST_SENTENCES else {}}
 
     def marking(self, theirs: Network, view: Json) -> Json:
         """How another network does against this spec."""

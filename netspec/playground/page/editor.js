@@ -33,7 +33,12 @@ function lineElement(line, problems, coloured) {
   return html("div", { class: problems[0]?.severity }, pieces);
 }
 
+let drawn = null;
+
 export function showText(text, problems = []) {
+  const key = JSON.stringify([text, problems]);
+  if (key === drawn && area.value === text) return;
+  drawn = key;
   if (area.value !== text) {
     const before = area.value;
     let same = 0;

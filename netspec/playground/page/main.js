@@ -143,11 +143,17 @@ const probe = newest(async (inputs) => {
   byId("readout").textContent = found && !pad ? `${found.point} → ${found.text}` : usual;
 });
 
-function light(element) {
-  const signal = element ? Number(element.dataset.signal) : null;
+let lit = null;
+
+async function light(element) {
+  const signal = (lit = element ? Number(element.dataset.signal) : null);
   mark("lit", element && [signal], "target");
   picture.plot.light(signal);
-  byId("unit").textContent = shown?.network.units[signal] ?? "Point at a unit to see its plane or its cell.";
+  byId("unit").textContent = element ? "" : "Point at a unit to see its plane or its cell.";
+  if (!element) return;
+  shown.sentences ??= python.ask({ ask: "units", ...shown.spec, view }).catch(() => ({ units: {} }));
+  const { units } = await shown.sentences;
+  if (lit === signal) byId("unit").textContent = units[signal] ?? "";
 }
 
 async function markNetwork(key, name) {
