@@ -1,5 +1,4 @@
-# The reference example: no one line separates
-# these two classes.
+# No one line separates these two classes.
 inputs: [x1, x2]
 
 classes:
