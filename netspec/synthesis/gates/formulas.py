@@ -137,6 +137,7 @@ def structure(roots: dict[int, Condition], inputs: int) -> Netlist | None:
         is_literal = gate.total == 1 and gate.threshold == max(0, *gate.weights.values())
         return gate if is_literal else literal(net.add(gate))
 
+    outputs = set(roots.values())
     made: dict[Part, int] = {}
     for node in order:
         terms = [gates[term] for term in parts_of(node)]
@@ -161,9 +162,11 @@ def structure(roots: dict[int, Condition], inputs: int) -> Netlist | None:
                 join, empty = (all_of, ~NEVER) if node.operator == "and" else (any_of, NEVER)
                 inner = next((term for term in terms if 1 < term.total <= _MOST_ABSORBED), empty)
                 gate = join([placed(term) for term in terms if term is not inner], inner)
+            case Missing():
+                gate = NEVER
             case _:
                 return None
-        if node in roots.values():
+        if node in outputs:
             made[node] = net.add(gate)
             gate = literal(made[node])
         gates[node] = placed(gate) if uses[node] > 1 else gate

@@ -31,10 +31,16 @@ class Options:
 
 
 def build(spec: Spec, options: Options) -> Built:
-    table, outvoted = _table(spec)
     conditions = without_ramps([condition for _, condition in spec.rules], spec.domain)
     roots = {position: condition for (position, _), condition in zip(spec.rules, conditions, strict=True)}
-    found = design(table, structure(roots, len(spec.inputs)) if roots else None, options.effort)
+    known = structure(roots, len(spec.inputs)) if roots else None
+    if spec.rows is None:
+        if known is None:
+            raise NetspecError("these formulas have too many inputs for a truth table, and no gates of their own")
+        weight = max(gate.heaviest for gate in known.gates)
+        return Built(_circuit(spec, known), facts={"gates": len(known.gates), "largest_weight": weight})
+    table, outvoted = _table(spec)
+    found = design(table, known, options.effort)
     return Built(_circuit(spec, found.net), outvoted=outvoted, facts=_facts(spec, table, found))
 
 
@@ -61,9 +67,7 @@ def _table(spec: Spec) -> tuple[Table, Bools | None]:
 
 def _circuit(spec: Spec, net: Netlist) -> Circuit:
     """Each gate goes in the earliest layer that it can."""
-    depths = [0] * net.inputs
-    for gate in net.gates:
-        depths.append(1 + max((depths[signal] for signal in gate.weights), default=0))
+    depths = net.levels()
     order = sorted(range(len(depths)), key=depths.__getitem__)
     numbers = {signal: n for n, signal in enumerate(order)}
     # The gates mean nothing for other values, even where the columns were not declared as bits.

@@ -23,6 +23,10 @@ class Gate(NamedTuple):
     def total(self) -> int:
         return sum(map(abs, self.weights.values()))
 
+    @property
+    def heaviest(self) -> int:
+        return max(map(abs, self.weights.values()), default=0)
+
     def __invert__(self) -> Gate:
         return Gate({signal: -weight for signal, weight in self.weights.items()}, 1 - self.threshold)
 
@@ -72,6 +76,17 @@ class Netlist:
     @property
     def cost(self) -> tuple[int, int]:
         return len(self.gates), sum(gate.total for gate in self.gates)
+
+    @property
+    def depth(self) -> int:
+        return max(self.levels(), default=0)
+
+    def levels(self) -> list[int]:
+        """For each signal, the gates on the longest path to it, itself included."""
+        levels = [0] * self.inputs
+        for gate in self.gates:
+            levels.append(1 + max((levels[signal] for signal in gate.weights), default=0))
+        return levels
 
     def copy(self) -> Netlist:
         return Netlist(self.inputs, list(self.gates), dict(self.taps))
