@@ -1,0 +1,228 @@
+"""Finding a threshold gate for a function with don't-cares, among many signals.
+
+A candidate is fitted to a sample of 32 rows that must fire and 32 that must not, so that a signal's values are one
+integer. It is then run on all rows, and a row that it gets wrong joins the sample.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec.numeric.exact import Floats, Ints
+from netspec.numeric.jit import helper
+
+HALF = 32  # rows of each side of the sample: those that must fire are the low bits
+_ON = (1 << HALF) - 1
+_STEPS = 40  # of the perceptron rule, for one set of literals
+
+# The entries of `Scratch.state`.
+RANDOM, NEXT_ON, NEXT_OFF, HARD_ROWS, DIVISORS, WORK = range(6)
+
+
+class Gates(NamedTuple):
+    """A *literal* is twice a signal, plus 1 if it is negated. A gate has positive weights on literals, largest first."""
+
+    values: Ints  # for each signal, a bit for each row; then the same again, for trials
+    shifts: Ints  # for each signal: 0, or what takes it to its trial values
+    literals: Ints
+    weights: Ints
+    sizes: Ints
+    thresholds: Ints
+
+
+class Scratch(NamedTuple):
+    state: Ints
+    care: Ints  # the rows on which the gate matters
+    divisors: Ints  # the signals that it may read
+    appeal: Floats  # for each signal, how gladly it is read
+    samples: Ints  # for each signal, its values on the sample
+    chosen: Ints  # literals
+    fitted: Ints  # their weights
+    sums: Ints  # for each row of the sample
+    products: Ints  # rows of words, for `evaluate`
+    stack: Ints
+
+
+@helper
+def below(state: Ints, count: Any) -> Any:
+    """A random whole number, by Knuth's 64-bit congruential generator."""
+    state[RANDOM] = state[RANDOM] * 6364136223846793005 + 1442695040888963407
+    return (((state[RANDOM] >> 33) & 0x7FFFFFFF) * count) >> 31
+
+
+@helper
+def chance(state: Ints) -> Any:
+    return below(state, 1 << 30) / (1 << 30)
+
+
+@helper
+def _ones(half: Any) -> Any:
+    """Of 32 bits."""
+    half -= (half >> 1) & 0x55555555
+    half = (half & 0x33333333) + ((half >> 2) & 0x33333333)
+    return ((((half + (half >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24) & 0xFF
+
+
+@helper
+def evaluate(gates: Gates, scratch: Scratch, gate: Any, into: Any) -> None:
+    """The OR of each least set of literals that reaches the threshold, found depth first."""
+    values, products, stack = gates.values, scratch.products, scratch.stack
+    words = values.shape[1]
+    lacking = gates.thresholds[gate]
+    for word in range(words):
+        values[into, word] = -1 if lacking <= 0 else 0
+    left = 0  # the weight of the literals from `at` on
+    for at in range(gates.sizes[gate]):
+        left += gates.weights[gate, at]
+    depth = at = 0
+    while lacking > 0:
+        if left < lacking:
+            if depth == 0:
+                break
+            depth -= 1
+            at, left = stack[2 * depth], stack[2 * depth + 1]
+            lacking += gates.weights[gate, at - 1]
+            continue
+        literal, weight = gates.literals[gate, at], gates.weights[gate, at]
+        source = (literal >> 1) + gates.shifts[literal >> 1]
+        flip = -(literal & 1)
+        at += 1
+        left -= weight
+        scratch.state[WORK] += 4 + words // 4
+        if weight >= lacking:
+            for word in range(words):
+                values[into, word] |= products[depth, word] & (values[source, word] ^ flip)
+        else:
+            for word in range(words):
+                products[depth + 1, word] = products[depth, word] & (values[source, word] ^ flip)
+            stack[2 * depth], stack[2 * depth + 1] = at, left
+            depth += 1
+            lacking -= weight
+
+
+@helper
+def learn_wrong_row(gates: Gates, scratch: Scratch, wanted: Any, given: Any, fill: bool) -> bool:
+    """Put a row where `given` is wrong into the sample, if there is one. With `fill`, it takes its whole side."""
+    values, state = gates.values, scratch.state
+    words = values.shape[1]
+    first = below(state, words)
+    for step in range(words):
+        word = first + step - (words if first + step >= words else 0)
+        wrong = (values[wanted, word] ^ values[given, word]) & scratch.care[word]
+        if wrong:
+            bit = below(state, 64)
+            while not (wrong >> bit) & 1:
+                bit = (bit + 1) & 63
+            side = NEXT_ON if (values[wanted, word] >> bit) & 1 else NEXT_OFF
+            state[side] = (state[side] + 1) % HALF
+            slots = (np.int64(_ON) if fill else np.int64(1) << state[side]) << (0 if side == NEXT_ON else HALF)
+            for n in range(state[DIVISORS]):
+                signal = scratch.divisors[n]
+                value = -((values[signal, word] >> bit) & 1)
+                scratch.samples[signal] = (scratch.samples[signal] & ~slots) | (value & slots)
+            state[WORK] += 20 + state[DIVISORS]
+            return True
+    return False
+
+
+@helper
+def _sample(scratch: Scratch, literal: Any) -> Any:
+    return scratch.samples[literal >> 1] ^ -(literal & 1)
+
+
+@helper
+def _is_monotone(scratch: Scratch, count: Any) -> bool:
+    """No positive weights will do if a row that must rest has every literal of one that must fire."""
+    hard = 0
+    sums = scratch.sums
+    for row in range(HALF):
+        sums[row] = ~_ON
+    for n in range(count):
+        sample = _sample(scratch, scratch.chosen[n])
+        for row in range(HALF):
+            sums[row] &= sample | (((sample >> row) & 1) - 1)
+    for row in range(HALF):
+        hard |= sums[row] | (np.int64(sums[row] != 0) << row)
+    scratch.state[HARD_ROWS] = hard
+    scratch.state[WORK] += 20 + 10 * count
+    return hard == 0
+
+
+@helper
+def fit(gates: Gates, scratch: Scratch, count: Any, into: Any, max_weight: Any) -> bool:
+    """Write a gate on the chosen literals that is right on the sample, or else note the rows that are hard."""
+    if not _is_monotone(scratch, count):
+        return False
+    sums, fitted = scratch.sums, scratch.fitted
+    for row in range(2 * HALF):
+        sums[row] = row  # the low bits say which row has the least or the largest sum
+    for n in range(count):
+        fitted[n] = 0
+    for step in range(_STEPS):
+        least, most = sums[0], sums[HALF]
+        for row in range(HALF):
+            least = min(least, sums[row])
+            most = max(most, sums[HALF + row])
+        if least >> 6 > most >> 6:
+            gates.thresholds[into] = (most >> 6) + 1 + below(scratch.state, (least >> 6) - (most >> 6))
+            _write_sorted(gates, scratch, count, into)
+            return True
+        if step >= _STEPS // 2:
+            scratch.state[HARD_ROWS] |= (np.int64(1) << (least & 63)) | (np.int64(1) << (most & 63))
+        # The perceptron rule, for the worst pair of rows. Often one weight is enough, which leaves others at 0.
+        first = below(scratch.state, count)
+        alone = step < count
+        for turn in range(count):
+            n = first + turn - (count if first + turn >= count else 0)
+            sample = _sample(scratch, scratch.chosen[n])
+            change = ((sample >> (least & 63)) & 1) - ((sample >> (most & 63)) & 1)
+            if change and 0 <= fitted[n] + change <= max_weight and (change > 0 or not alone):
+                fitted[n] += change
+                for row in range(2 * HALF):
+                    sums[row] += -((sample >> row) & 1) & (change << 6)
+                if alone:
+                    break
+        scratch.state[WORK] += 60
+    return False
+
+
+@helper
+def _write_sorted(gates: Gates, scratch: Scratch, count: Any, into: Any) -> None:
+    size = 0
+    for n in range(count):
+        weight = scratch.fitted[n]
+        if weight:
+            at = size
+            while at and gates.weights[into, at - 1] < weight:
+                gates.weights[into, at] = gates.weights[into, at - 1]
+                gates.literals[into, at] = gates.literals[into, at - 1]
+                at -= 1
+            gates.weights[into, at] = weight
+            gates.literals[into, at] = scratch.chosen[n]
+            size += 1
+    gates.sizes[into] = size
+
+
+@helper
+def helpful_literal(scratch: Scratch, count: Any, barred: Any, noise: float) -> Any:
+    """One that holds on many of the hard rows that must fire, and on few of the others. -1 if none helps."""
+    state = scratch.state
+    on, off = state[HARD_ROWS] & _ON, (state[HARD_ROWS] >> HALF) & _ON
+    ons, offs = _ones(on), _ones(off)
+    best, best_score = -1, 0.0
+    for n in range(state[DIVISORS]):
+        signal = scratch.divisors[n]
+        sample = scratch.samples[signal]
+        high_on, high_off = _ones(sample & on), _ones((sample >> HALF) & off)
+        plain, negated = high_on * (offs - high_off), (ons - high_on) * high_off
+        score = max(plain, negated) * scratch.appeal[signal]
+        if score > best_score and signal != barred:
+            score *= 1 - noise * chance(state)
+            for at in range(count):
+                score = 0.0 if scratch.chosen[at] >> 1 == signal else score
+            if score > best_score:
+                best, best_score = 2 * signal + (negated > plain), score
+    state[WORK] += 20 + 4 * state[DIVISORS]
+    return best
