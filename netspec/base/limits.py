@@ -20,6 +20,15 @@ WEIGHTS = 200_000_000  # stored weights in one network
 TRUTH_INPUTS = 20  # of formulas on bits or a PLA file, whose every row is checked
 TRUTH_VALUES = 1 << 26  # their rows times their outputs
 TRUTH_OUTPUTS = 10_000
+LOGIC_NODES = 200_000  # covers and instances of a BLIF file, with its hierarchy flattened
+LOGIC_SYMBOLS = 50_000_000  # characters of its text, and of its cubes when flattened
+
+
+def check_logic(nodes: int, symbols: int, place: Place) -> None:
+    for count, most, what in ((nodes, LOGIC_NODES, "nodes"), (symbols, LOGIC_SYMBOLS, "characters")):
+        if count > most:
+            message = f"this circuit has {count:,} {what}, and the limit is {most:,}"
+            raise NetspecError(message, place, "split the outputs between files")
 
 
 def check_truth_table(inputs: int, outputs: int, place: Place | None = None) -> None:

@@ -14,6 +14,7 @@ from netspec.model.domain import Column, Domain
 from netspec.model.readout import NO_CLASS, Label, Output
 from netspec.model.spec import Rows, Spec
 from netspec.numeric.exact import Floats, Ints
+from netspec.read.blif import read_blif
 from netspec.read.dialect import DETECT, Dialect
 from netspec.read.geojson import read_geojson
 from netspec.read.pla import read_pla
@@ -25,7 +26,7 @@ from netspec.read.tables.table import Block, Table
 from netspec.read.tables.truth_tables import truth_spec
 
 # Readers of data that is not a table, by the kind of file. Each takes the file's name and its text.
-READERS: dict[str, Callable[..., Spec]] = {"GeoJSON": read_geojson, "PLA": read_pla}
+READERS: dict[str, Callable[..., Spec]] = {"GeoJSON": read_geojson, "PLA": read_pla, "BLIF": read_blif}
 
 
 @dataclass(frozen=True)

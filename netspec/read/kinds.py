@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from netspec.base.errors import NetspecError, Place
 
-Kind = Literal["text", "gzip", "Excel", "Parquet", "ARFF", "LIBSVM", "Logisim", "PLA", "GeoJSON"]
+Kind = Literal["text", "gzip", "Excel", "Parquet", "ARFF", "LIBSVM", "Logisim", "PLA", "BLIF", "GeoJSON"]
 
 HEAD = 1 << 16  # the bytes that `kind_of` needs: ARFF files often start with pages of comments
 LOGISIM_CSV = r""".*?([,;\t])"?\|"?\1"""  # a header in which the bar is a cell; the group is the delimiter
@@ -21,12 +21,14 @@ _SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys([".geojson", ".json"], "GeoJSON"),
     ".arff": "ARFF",
     ".pla": "PLA",
+    **dict.fromkeys([".blif", ".eblif"], "BLIF"),
 }
 
 # Each is matched at the start of the text, without its comment lines and empty lines.
 _STARTS: dict[Kind, str] = {
     "ARFF": r"(?i)(%.*\n)*@(relation|attribute)\s",
     "PLA": r"(?i)(.*\n){0,6}?\.[io][ \t]+\d+[ \t]*(#.*)?\n",
+    "BLIF": r"(\.model\b.*\n)?\.(inputs|outputs|names)[ \t]",
     # A row may be only a label. Times such as `1 10:30` have a header, or leading zeros, or further cells.
     "LIBSVM": r"([-+.,\de]+\n)*([-+.,\de]+[ \t]+)?(qid:\d+[ \t]+)?((0|[1-9]\d*):[-+.\deE]+\s+){2}",
     "GeoJSON": r'(\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\[',
@@ -95,9 +97,13 @@ _OTHERS = {
     "map": _Other(
         "a map in another format", "convert it, as in: ogr2ogr map.geojson FILE", ".shp .kml .kmz .gpkg .gpx"
     ),
-    "netlist": _Other(
-        "a circuit", "save its truth table, as a PLA file or from Logisim", ".blif .aig .v .vhd .vhdl .circ"
+    "Verilog": _Other(
+        "Verilog",
+        'convert it to BLIF: yosys -p "read_verilog -sv IN.v; synth -flatten -auto-top; write_blif OUT.blif"',
+        ".v .sv",
     ),
+    "netlist": _Other("a circuit", 'convert it to BLIF: abc -c "read FILE; write_blif OUT.blif"', ".aig .bench .eqn"),
+    "design": _Other("a circuit", "save it as BLIF, or save its truth table", ".vhd .vhdl .circ"),
     "HTML": _Other(
         "a web page",
         "download the raw file, and not the page that shows it",

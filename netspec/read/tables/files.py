@@ -67,6 +67,9 @@ class DataFile:
                 return logisim_table(self.name, self.lines())
             case "PLA":
                 return spec_table(pla_for_network(self.name, "".join(self.lines()), columns, outputs))
+            case "BLIF":
+                advice = "compile it; or compare a network with it: netspec diff NETWORK FILE"
+                raise table_error(self.name, "this file is a circuit, and has no rows", advice)
             case "GeoJSON":
                 raise not_a_table(self.name, "".join(self.lines()))
             case "Parquet":
