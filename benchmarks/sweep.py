@@ -68,7 +68,8 @@ def methods(folder):
             *(duration(timed(lambda f=f, c=line: command(*c.format(f).split()), 1)[0]) for f in files),
         )
     nets = [netspec.fit(*table, "compact") for table in tables]
-    for extension, precision in [*((extension, "float64") for extension in FORMATS), (".h", "int")]:
+    any_network = [extension for extension in FORMATS if extension not in (".blif", ".v")]
+    for extension, precision in [*((extension, "float64") for extension in any_network), (".h", "int")]:
         row(
             f"`export`, {extension} {precision}",
             *(quick(lambda n=n, e=extension, p=precision: n.export(folder / f"n{e}", p)) for n in nets),

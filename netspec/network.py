@@ -128,7 +128,7 @@ class Network(Answering):
 
         _check_seconds(seconds)
         require(isinstance(claim, str | os.PathLike | Spec), "check takes one assertion, one file's path or one Spec")
-        if isinstance(claim, str) and Path(claim).suffix.lower() not in (".vnnlib", *source.SYNTAXES):
+        if isinstance(claim, str) and Path(claim).suffix.lower() not in (".vnnlib", ".blif", ".pla", *source.SYNTAXES):
             return claims.prove(self.circuit, source.parse_claim(claim, self.circuit, "<assert>"), seconds)
         if not isinstance(claim, Spec) and Path(claim).suffix.lower() == ".vnnlib":
             from netspec.read.vnnlib import read_property
@@ -137,13 +137,20 @@ class Network(Answering):
         spec = claim if isinstance(claim, Spec) else read_source(claim)
         return marking.against(self.circuit, spec, compiler.ruled(spec), seconds)
 
-    def diff(self, new: Network, seconds: float = 60, tolerance: float = 0) -> Result:
-        """Each change of class, or of an output by more than the tolerance. It "holds" if there is none."""
+    def diff(self, new: Network | Spec | AnyPath, seconds: float = 60, tolerance: float = 0) -> Result:
+        """Each change of class, or of an output by more than the tolerance. It "holds" if there is none.
+
+        `new` may also be a spec, or the file of a spec or a circuit.
+        """
         from netspec.analysis.proving.differences import differences
 
         _check_seconds(seconds)
-        require(isinstance(new, Network), "diff takes a network", "open a file with netspec.load or netspec.compile")
-        return differences(self.circuit, new.circuit, seconds, tolerance)
+        advice = "open a saved network with netspec.load"
+        require(isinstance(new, Network | Spec | str | os.PathLike), "diff takes a network or a spec", advice)
+        if isinstance(new, Network):
+            return differences(self.circuit, new.circuit, seconds, tolerance)
+        spec = new if isinstance(new, Spec) else read_source(new)
+        return differences(self.circuit, compiler.defined(spec) or made(spec).circuit, seconds, tolerance)
 
     def radius(self, X: Any, norm: str = "linf", seconds: float = 10) -> Floats:
         """For each row, a distance within which its class is proved not to change. `seconds` is for each row."""
@@ -234,10 +241,12 @@ class Network(Answering):
         max_bytes: int | None = None,
         target: Target | None = None,
         fictive: bool = False,
+        testbench: AnyPath | None = None,
     ) -> tuple[str, ...]:
         """Write the format that the extension names, and return what there is to say about the result.
 
-        ONNX and C must keep netspec's answers on the spec's points, and on the rows of `check`.
+        ONNX and C must keep netspec's answers on the spec's points, and on the rows of `check`. For Verilog,
+        `testbench` names a second file, which tests the module on those rows and others.
         """
         from netspec.export import formats
 
@@ -251,6 +260,7 @@ class Network(Answering):
             target=target,
             report=self.report,
             fictive=fictive,
+            testbench=testbench,
         )
 
     def check_points(self, check: Any = None) -> Floats | None:

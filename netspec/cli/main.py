@@ -266,19 +266,24 @@ def plot_command(
 @click.option(
     "-o", "--output", metavar="FILE", callback=output_name, required=True, help=f"Its extension: {' '.join(FORMATS)}"
 )
-@click.option("--precision", type=click.Choice(PRECISIONS), default="float64", help="Of ONNX and C. The ints are C's.")
-@click.option("--check", metavar="DATA", help="More points that ONNX or C must answer as netspec does.")
+@click.option(
+    "--precision", type=click.Choice(PRECISIONS), default="float64", help="Floats: ONNX and C. Ints: C and Verilog."
+)
+@click.option("--check", metavar="DATA", help="More points that ONNX, C or Verilog must answer as netspec does.")
 @click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Fail if the tables (int8: and code) take more.")
 @click.option("--target", type=click.Choice(list(TARGETS)), help="For C: the chip whose costs to print.")
+@click.option("--testbench", metavar="FILE", callback=output_name, help="For Verilog: also write a test bench here.")
 @fictive_option
-def export(source: Source, output: str, precision: str, check: str | None, **options: Any) -> None:
-    """Write a network as a weight table, a graph, ONNX or C."""
-    spare_inputs([check], [output])
-    network = source.network([output])
+def export(
+    source: Source, output: str, precision: str, check: str | None, testbench: str | None, **options: Any
+) -> None:
+    """Write a network as a weight table, a graph, ONNX, C, BLIF or Verilog."""
+    spare_inputs([check], [output, testbench])
+    network = source.network([output, testbench])
     with showing_progress():
-        remarks = network.export(output, precision, check=source.points(check, network), **options)
+        remarks = network.export(output, precision, check=source.points(check, network), testbench=testbench, **options)
     for line in remarks:
-        click.echo(line)
+        click.echo(line, err=is_standard_output(testbench))
     finish(network)
 
 

@@ -24,7 +24,7 @@ _PICTURES = (".svg", ".png", ".pdf")
 _PAGES = (".html", ".htm")
 # Formats that people may hope for, and that netspec does not write.
 _FOREIGN = (
-    *(".c", ".cc", ".cpp", ".hpp", ".ino", ".js", ".m", ".py", ".rs", ".v", ".vhd"),
+    *(".c", ".cc", ".cpp", ".hpp", ".ino", ".js", ".m", ".py", ".rs", ".sv", ".vhd"),
     *(".h5", ".joblib", ".keras", ".mat", ".npy", ".pb", ".pickle", ".pkl", ".pmml", ".pt", ".pth", ".tflite"),
     *(".gif", ".gv", ".jpeg", ".jpg", ".parquet", ".tsv", ".txt", ".xlsx", ".xml", ".yaml", ".yml"),
 )

@@ -57,6 +57,15 @@ def c_quotation(text: str) -> str:
     return re.sub(r"(?<!/)\\052(?!/)", "*", c_string(text))
 
 
+def verilog_string(text: str) -> str:
+    """As `c_string`, whose escapes Verilog shares. A backtick would start a macro."""
+    return c_string(text).replace("`", r"\140")
+
+
+def verilog_quotation(text: str) -> str:
+    return c_quotation(text).replace("`", r"\140")
+
+
 def c_comment(text: str) -> str:
     """Prose for a comment, in which no name can end the comment, start another, or splice two lines."""
     ascii_text = text.encode("ascii", "backslashreplace").decode()

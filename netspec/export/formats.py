@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -43,6 +44,8 @@ FORMATS = {
     ".ns": Format("netspec.export.spec_text", "spec"),
     ".onnx": Format("netspec.export.code.onnx_model", "model", computes=True),
     ".h": Format("netspec.export.code.c_header", "header", computes=True),
+    ".blif": Format("netspec.export.hardware.blif", "netlist"),
+    ".v": Format("netspec.export.hardware.verilog", "module", computes=True),
 }
 
 
@@ -64,6 +67,7 @@ def export(
     target: Target | None = None,
     report: Report | None = None,
     fictive: bool = False,
+    testbench: AnyPath | None = None,
 ) -> tuple[str, ...]:
     """Write the format that the extension names, and return the lines to tell the user."""
     extension = Path(path).suffix.lower()
@@ -81,9 +85,20 @@ def export(
     if fictive and not chosen.fictive:
         advice = f"leave that option out, or write one of {listing(name for name in FORMATS if FORMATS[name].fictive)}"
         raise NetspecError(f"a {extension} {chosen.what} cannot show a fictive input", place, advice)
+    if testbench is not None and extension != ".v":
+        raise NetspecError(f"a {extension} {chosen.what} has no test bench", place, "end the name with .v for Verilog")
+    if testbench is not None and os.path.realpath(testbench) == os.path.realpath(path):
+        raise NetspecError("the module and its test bench have the same name", place, "give each a file of its own")
     write: Writer = importlib.import_module(chosen.module).write
+    options = replace(options, max_bytes=max_bytes, stem=Path(path).stem, fictive=fictive)
+    bench = io.BytesIO()
     with replacing(path) as file:
-        return write(circuit, file, replace(options, max_bytes=max_bytes, stem=Path(path).stem, fictive=fictive))
+        remarks = write(circuit, file, options if testbench is None else replace(options, testbench=bench))
+        if testbench is not None:
+            file.flush()  # so that a full disk is found before either file is replaced
+            with replacing(testbench) as second:
+                second.write(bench.getvalue())
+    return remarks
 
 
 def options_for(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -38,6 +39,11 @@ class Provenance:
     def sentences(self) -> list[str]:
         """For a table, which holds the exact numbers."""
         return [self.origin, *(f"{self.scope(rounds=False)}: {claim}" for claim in self.proved)]
+
+    def lines(self, quote: Callable[[str], str], rounds: bool) -> list[str]:
+        """For a comment in code. `quote` makes a claim safe there."""
+        claims = [f"    {quote(claim)}" for claim in self.proved]
+        return [self.origin, f"{self.scope(rounds)}:", *claims] if claims else [self.origin]
 
     def fields(self, rounds: bool = False) -> dict[str, Any]:
         """For a program to read."""

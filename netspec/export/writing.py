@@ -25,6 +25,7 @@ class Options:
     target: Target | None = None  # whose costs to state
     reasons: Reasons = field(default_factory=Reasons)  # where the network's rules are
     fictive: bool = False  # write each threshold, as the weight of an input of -1, in place of the bias
+    testbench: BinaryIO | None = None  # for Verilog, a second file to write
 
 
 def check_bytes(size: int, options: Options) -> None:

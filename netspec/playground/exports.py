@@ -11,6 +11,15 @@ from typing import Any, NamedTuple
 from netspec.export.formats import FORMATS, PRECISIONS
 from netspec.network import Network
 
+_PRECISIONS = {".h": PRECISIONS, ".onnx": PRECISIONS[:2], ".v": ("float64", "int", "int8")}
+_TITLES = {
+    ".h": "C header",
+    ".onnx": "ONNX model",
+    ".ns": "network as a spec",
+    ".blif": "BLIF netlist",
+    ".v": "Verilog module",
+}
+
 
 class _Download(NamedTuple):
     ending: str  # of the file's name
@@ -21,10 +30,10 @@ def _downloads() -> dict[str, _Download]:
     found = {"saved network (.npz)": _Download(".npz", Network.save)}
     for extension, form in FORMATS.items():
         ending = "_network.ns" if extension == ".ns" else extension  # the spec itself has the plain name
-        precisions = PRECISIONS if extension == ".h" else PRECISIONS[:2] if extension == ".onnx" else PRECISIONS[:1]
+        precisions = _PRECISIONS.get(extension, PRECISIONS[:1])
         for precision in precisions:
-            what = {".h": "C header", ".onnx": "ONNX model", ".ns": "network as a spec"}.get(extension, form.what)
-            title = f"{what} ({extension}{f', {precision}' if len(precisions) > 1 else ''})"
+            is_named = len(precisions) > 1 and (extension, precision) != (".v", "float64")  # which is only the default
+            title = f"{_TITLES.get(extension, form.what)} ({extension}{f', {precision}' if is_named else ''})"
             found[title] = _Download(ending, partial(Network.export, precision=precision))
     found["picture (.svg)"] = _Download(".svg", Network.plot)
     found["diagram (.svg)"] = _Download("_network.svg", partial(Network.plot, network=True))

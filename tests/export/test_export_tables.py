@@ -18,6 +18,7 @@ from netspec.export.escape import csv_cell
 from netspec.export.formats import FORMATS, export
 from netspec.export.tables.content import shortened
 from netspec.export.tables.terminal import text_table
+from netspec.model.domain import Domain, Input
 from netspec.model.readout import RULES
 
 
@@ -120,8 +121,9 @@ def test_latex_compiles_and_keeps_names(tmp_path):
 @pytest.mark.parametrize("extension", FORMATS)
 def test_files_grow_with_the_connections(extension, tmp_path):
     small, large = (tmp_path / f"{name}{extension}" for name in ("small", "large"))
-    export(circuits.wide(200), small)
-    export(circuits.wide(2000), large)
+    domain = Domain.of_inputs([Input("x1", "bit" if extension in (".blif", ".v") else "real")])
+    export(replace(circuits.wide(200), domain=domain), small)
+    export(replace(circuits.wide(2000), domain=domain), large)
     assert large.stat().st_size < 13 * small.stat().st_size
 
 

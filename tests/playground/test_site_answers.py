@@ -196,6 +196,10 @@ def test_downloads(ask, fully):
         if ".onnx" in choice or ".svg" in choice:
             assert f"needs {'onnx' if '.onnx' in choice else 'matplotlib'}" in found["error"]
             assert "netspec play" in found["error"]
+        elif "(.blif)" in choice or "(.v)" in choice:
+            assert "the column x1" in found["error"]
+            request["text"] = (SPECS / "full_adder.ns").read_text()
+            assert base64.b64decode(ask(request)["data"]) == base64.b64decode(fully(request)["data"]), choice
         elif ".html" in choice or ".npz" in choice:  # these hold pictures, or zlib's choices
             assert found["data"]
         else:

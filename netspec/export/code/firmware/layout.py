@@ -65,7 +65,7 @@ def refused_code(input_size: int) -> int:
 
 
 def lay_out(plan: Plan) -> Layout:
-    input_size = _input_size(plan)
+    input_size = input_size_of(plan)
     ranges = _ranges(plan)
     stored = ranges[:, : plan.starts[-2]]
     for size in (1, 2, 4):
@@ -86,7 +86,7 @@ def _fits(values: Floats | Ints, size: int) -> bool:
     return bool(values.min(initial=0) >= -(2 ** (8 * size - 1)) and values.max(initial=0) < 2 ** (8 * size - 1))
 
 
-def _input_size(plan: Plan) -> int:
+def input_size_of(plan: Plan) -> int:
     size = 1
     for column in plan.domain.columns:
         low, high = (column.quantiser.low, column.quantiser.high) if column.quantiser else column.bounds

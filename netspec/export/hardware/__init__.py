@@ -1,0 +1,1 @@
+"""BLIF and Verilog."""
