@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from netspec.analysis.verifying import analysed, verify
+from netspec.analysis.verifying import analysed, verify, with_promises
 from netspec.base import limits
 from netspec.base.errors import NetspecError, listing
 from netspec.model.circuit import Circuit
@@ -25,6 +25,9 @@ from netspec.synthesis.budget.limits import refuse_guards
 from netspec.synthesis.built import Built
 from netspec.synthesis.options import read_options, setting
 
+if TYPE_CHECKING:
+    from netspec.analysis.proving.definition import Definition, Side
+
 GIVEN = "network"  # in place of a method's name, where the spec has its network already
 _NO_ROW_LEFT = "no row is left to learn from, so there is no class where no rule holds"
 
@@ -38,6 +41,8 @@ class Compiled(NamedTuple):
 
 def compile_spec(spec: Spec, present: Circuit | None = None) -> Compiled:
     """Build anew, or go on training from the weights of the present circuit."""
+    if spec.has_words:
+        return _compile_words(spec, present)
     if _has_parts(spec):
         return _compile_in_parts(spec)
     if present is None:
@@ -49,6 +54,16 @@ def compile_spec(spec: Spec, present: Circuit | None = None) -> Compiled:
     engine = Engine(built.circuit)
     report = verify(spec, built, engine, chosen_method(spec).name)
     return Compiled(engine, analysed(spec, built, report), spec, built.trace)
+
+
+def _compile_words(spec: Spec, present: Circuit | None) -> Compiled:
+    """Methods and proofs see only bits. The expects and the claims are checked once the words are back."""
+    in_bits = replace(spec.bitwise, expects=None, claims=spec.requires)
+    compiled = compile_spec(in_bits, present and present.bitwise)
+    engine = Engine(compiled.engine.circuit.with_words(spec.domain, spec.outputs))
+    if (rows := compiled.spec.rows) is not None and compiled.spec.domain == in_bits.domain:
+        spec = replace(spec, rows=spec.rows_in_words(rows))
+    return Compiled(engine, with_promises(spec, engine, compiled.report), spec, compiled.trace)
 
 
 def _has_parts(spec: Spec) -> bool:
@@ -139,12 +154,23 @@ def _behind(spec: Spec, rows: Rows | None) -> tuple[Circuit | None, Compiled | N
     return learned.engine.circuit, learned
 
 
-def ruled(spec: Spec) -> Circuit | None:
-    """The network of a spec whose rules give every answer, without its proofs. None for any other spec."""
+def ruled(spec: Spec) -> Side | None:
+    """The formulas or the network of a spec whose rules give every answer, without proofs. None for any other spec."""
+    from netspec.analysis.proving.definition import Definition
+
+    if definition := Definition.of(spec):
+        return definition
     if not spec.rules or spec.rows is not None or spec.network is not None:
         return None
     spec = replace(spec, method=None, expects=None, claims=tuple(claim for claim in spec.claims if claim.required))
     return compile_spec(spec).engine.circuit
+
+
+def defined(spec: Spec) -> Definition | None:
+    """The spec's formulas, if its network would equal them. A comparison then need not build that network."""
+    from netspec.analysis.proving.definition import Definition
+
+    return Definition.of(spec) if chosen_method(spec).name == "gates" else None
 
 
 def chosen_method(spec: Spec, options: Collection[str] = ()) -> Method:
@@ -184,22 +210,28 @@ def trainer(circuit: Circuit, report: Report) -> Method:
 
 
 def _tabulated(spec: Spec) -> Spec:
-    """Formulas on bits get a row for every combination of the inputs. Any other spec is returned as it is."""
+    """Formulas on bits get a row for every combination of the inputs, if those are few. Other specs are unchanged."""
     if spec.task != "bits" or spec.rows is not None:
         return spec
     from netspec.synthesis.gates.formulas import truth
     from netspec.synthesis.gates.tables import every_row
 
-    limits.check_truth_table(len(spec.inputs), len(spec.outputs))
+    if any(low > high for low, high in (column.bounds for column in spec.domain.columns)):
+        raise NetspecError("the range of a bit input holds neither 0 nor 1", help="leave the range out")
+    method = chosen_method(spec)
+    size = len(spec.inputs), len(spec.outputs)
+    if method.name == "gates" and not limits.has_truth_table(*size):
+        return spec
+    _method_module(spec)
+    advice = "use method gates, or list the rows that matter in a table"
+    limits.check_truth_table(*size, f"training method {method.name} on every row", advice, method.place)
     x = every_row(len(spec.inputs)).T
     y = truth([condition for _, condition in sorted(spec.rules, key=lambda rule: rule[0])], len(spec.inputs)).T
     # A million rows of floats are a burden, which only the trainers need.
-    number = np.uint8 if chosen_method(spec).name == "gates" else np.float64
+    number = np.uint8 if method.name == "gates" else np.float64
     rows = Rows(x.astype(number, "C"), y.astype(number, "C"), np.arange(len(x)))
     if any(column.range for column in spec.domain.columns):
         rows = rows[spec.domain.allows(rows.x)]
-    if not len(rows):
-        raise NetspecError("the range of a bit input holds neither 0 nor 1", help="leave the range out")
     return replace(spec, rows=rows)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from netspec.base import limits
 from netspec.base.errors import counted, listing
 from netspec.model.circuit import Circuit
 from netspec.model.readout import NO_CLASS
@@ -83,6 +84,8 @@ def analysed(spec: Spec, built: Built, report: Report) -> Report:
         verdict, failure = diagnosis(spec.encoded(), built.circuit.rule, built.stall)
         facts = report.facts | {"separability": verdict}
         report = replace(report, ok=False, failures=(*report.failures, failure), facts=facts)
+    if spec.task == "bits" and spec.rows is None:
+        report = _compared_with_source(spec, built.circuit, report)
     if built.only_rules:
         from netspec.analysis.proving.rules import Rules
 
@@ -99,6 +102,40 @@ def analysed(spec: Spec, built: Built, report: Report) -> Report:
         report = replace(report, notices=(*report.notices, *notices), failures=(*report.failures, *failures))
         report = replace(report, ok=not report.failures)
     return _proved(spec, built.circuit, report) if spec.claims else report
+
+
+def with_promises(spec: Spec, engine: Engine, report: Report) -> Report:
+    """The report of a compile that left out the spec's expects and asserts, with those checked too."""
+    if spec.expects is not None:
+        failures = (*report.failures, *_failed_expects(engine, spec.expects))
+        report = replace(report, ok=report.ok and not failures, failures=failures, expects=len(spec.expects))
+    return _proved(spec, engine.circuit, report) if spec.claims else report
+
+
+def _compared_with_source(spec: Spec, circuit: Circuit, report: Report) -> Report:
+    """For formulas with too many rows to list. A proof that does not finish fails the compile, as a claim's does."""
+    from netspec.analysis.proving.budget import Budget
+    from netspec.analysis.proving.definition import Definition
+    from netspec.analysis.proving.differences import changes
+    from netspec.analysis.proving.results import contrast, point_words
+
+    if (source := Definition.of(spec)) is None:
+        return report
+    columns = spec.domain.columns
+    found = changes(columns, source, circuit, Budget(steps=limits.EQUIVALENCE_STEPS))
+    if not found:
+        free = sum(low < high for low, high in (column.bounds for column in columns))
+        verdict, failures = f"proved equal to its source for all 2^{free} inputs", []
+    elif (first := found[0]).point is None:
+        verdict = f"the proof that it equals its source did not finish: {first.detail}"
+        advice = "To go on with it, save the network and run: netspec diff NETWORK SOURCE --seconds 600"
+        failures = [f"{verdict}. {advice}"]
+    else:
+        wanted, given = contrast(first.expected, first.answer)
+        verdict = "it differs from its source"
+        failures = [f"at {point_words(first.point)} the source gives {wanted}, but the network gives {given}"]
+    facts = report.facts | {"equivalence": verdict}
+    return replace(report, ok=report.ok and not failures, failures=(*report.failures, *failures), facts=facts)
 
 
 def _proved(spec: Spec, circuit: Circuit, report: Report) -> Report:

@@ -14,12 +14,15 @@ FACETS = 5_000  # of a hull in a condition
 LAYERED_SITES = 5_000  # for planes found by linear programs, which grow as the square of the sites
 LAYERED_WEIGHTS = 10_000_000  # of those planes, which are worked out as long integers
 TRAINED_WEIGHTS = 20_000_000  # of a new backprop network: training holds several numbers for each
+WORD_BITS = 256
+PRODUCT_PAIRS = 128 * 128  # of the bits of two words that are multiplied: each pair takes three gates
 TRACE_STEPS = 100_000
 UNITS = 20_000_000
 WEIGHTS = 200_000_000  # stored weights in one network
-TRUTH_INPUTS = 20  # of formulas on bits or a PLA file, whose every row is checked
-TRUTH_VALUES = 1 << 26  # their rows times their outputs
+TRUTH_INPUTS = 20  # of logic that gets a table of every row. Larger logic is proved equal to its source
+TRUTH_VALUES = 1 << 26  # the rows of that table times its outputs
 TRUTH_OUTPUTS = 10_000
+EQUIVALENCE_STEPS = 30_000  # of that proof, in a compile. A step takes about a millisecond
 LOGIC_NODES = 200_000  # covers and instances of a BLIF file, with its hierarchy flattened
 LOGIC_SYMBOLS = 50_000_000  # characters of its text, and of its cubes when flattened
 
@@ -31,11 +34,15 @@ def check_logic(nodes: int, symbols: int, place: Place) -> None:
             raise NetspecError(message, place, "split the outputs between files")
 
 
-def check_truth_table(inputs: int, outputs: int, place: Place | None = None) -> None:
+def has_truth_table(inputs: int, outputs: int) -> bool:
+    return inputs <= TRUTH_INPUTS and outputs <= min(TRUTH_OUTPUTS, TRUTH_VALUES >> inputs)
+
+
+def check_truth_table(inputs: int, outputs: int, user: str, advice: str, place: Place | None = None) -> None:
+    """`user` is what needs a row for every combination of the inputs."""
     if inputs > TRUTH_INPUTS:
-        message = f"there are {inputs:,} bit inputs, and the limit for checking every row is {TRUTH_INPUTS}"
-        advice = "split the function, list the rows that matter in a table, or state it as classes with conditions"
+        message = f"there are {inputs:,} bit inputs, and the limit for {user} is {TRUTH_INPUTS}"
         raise NetspecError(message, place, advice)
     if outputs > (most := min(TRUTH_OUTPUTS, TRUTH_VALUES >> inputs)):
-        message = f"there are {outputs:,} outputs, and the limit with {inputs} inputs is {most:,}"
-        raise NetspecError(message, place, "split the outputs between specs")
+        message = f"there are {outputs:,} outputs, and with {inputs} inputs the limit for {user} is {most:,}"
+        raise NetspecError(message, place, advice)

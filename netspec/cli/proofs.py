@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netspec.base.errors import NetspecError, printable
-from netspec.cli.display import showing_progress
+from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, takes_source
+from netspec.compiler import defined
 from netspec.model.spec import Spec
 from netspec.read.dialect import DETECT
 
 if TYPE_CHECKING:
+    from netspec.analysis.proving.definition import Side
     from netspec.analysis.proving.results import Result
 
 _seconds = click.option(
@@ -45,6 +47,8 @@ def check(
     if not (assertions or properties or against) and (source.saved or source.is_table):
         raise click.UsageError("say what to check: give --assert, --property or --against")
     spec = replace(source, path=against, method=None).spec() if against else None
+    if spec and spec.rules:  # a circuit's file may have don't-cares that are not used
+        tell(spec.notices)
     if spec and replace(source, path=str(against)).is_table:  # the options for reading a file were meant for it
         source = Source(source.path, source.method, None, (), DETECT)
     paths = source.path, *more
@@ -100,16 +104,28 @@ def _checked(
 @_json
 def diff(source: Source, new: str, tolerance: float, seconds: float, as_json: bool) -> None:
     """Show each change of class between two networks, or prove that there is none."""
+    from netspec.analysis.proving.differences import differences
+
     # The options for reading a file are meant for whichever side is not a finished network.
     sources = [replace(source, path=path) for path in (source.path, new)]
     if not all(side.saved for side in sources):
         sources = [Source(side.path, None, None, (), DETECT) if side.saved else side for side in sources]
-    before, after = (side.network() for side in sources)
+    before, after = map(_compared, sources)
     with showing_progress():
-        result = before.diff(after, seconds, tolerance)
+        result = differences(before, after, seconds, tolerance)
     if not as_json:
         click.echo(str(result))
     _finish([part.as_json() for part in result], as_json)
+
+
+def _compared(source: Source) -> Side:
+    if source.saved:
+        return source.network().circuit
+    spec = source.spec()
+    if definition := defined(spec):
+        tell(spec.notices)
+        return definition
+    return source.built(spec).circuit
 
 
 def _finish(results: list[dict[str, Any]], as_json: bool) -> None:

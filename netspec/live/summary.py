@@ -16,7 +16,7 @@ _LISTED_CATEGORIES = 4
 _VERDICTS = {"holds": "proved", "violated": "VIOLATED", "unknown": "UNKNOWN"}
 _ESTIMATES = ("expected_accuracy", "baseline_accuracy", "expected_rms_error", "baseline_rms_error")
 _FOOTPRINT = ("flash", "ram", "cycles", "target")
-_PHRASED = (*_ESTIMATES, *_FOOTPRINT, "rows_answered_by_rules")
+_PHRASED = (*_ESTIMATES, *_FOOTPRINT, "rows_answered_by_rules", "equivalence")
 # A spec up to this size shows the convex hull of each class.
 _HULL_POINTS = 40
 _HULL_INPUTS = 4
@@ -117,7 +117,7 @@ def _hulls(network: Network) -> list[str]:
 
 def _checked(report: Report, regression: bool) -> str:
     """`4 rows, 0 wrong; 1 expect: ok`."""
-    parts = []
+    parts = [report.facts["equivalence"]] if "equivalence" in report.facts else []
     if report.rows:
         rows = counted(report.rows, "row")
         parts.append(rows if regression else f"{rows}, {report.wrong:,} wrong")

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError, Place, Problem, counted, listing, nearest
+from netspec.model.conditions import Bit
 from netspec.model.domain import Column, Domain
 from netspec.model.readout import Output
 from netspec.model.spec import Rows, Spec
 from netspec.numeric.exact import Bools
+from netspec.read.covers import Covers, cube_index
 
 # For each type, what the symbols of an output mean. The others say nothing.
 _TYPES = {"f": "1", "fd": "1-", "fr": "10", "fdr": "10-", "r": "0", "dr": "0-"}
@@ -21,6 +24,7 @@ _REFUSED = (".mv", ".kiss", ".symbolic", ".symbolic-output", ".label")
 _IGNORED = (".p", ".phase", ".pair", ".model", ".name")
 _KEYWORDS = (".i", ".o", ".ilb", ".ob", ".type", ".e", ".end", *_IGNORED)
 _SYNONYMS = str.maketrans("423", "1-~")
+_AGAINST = {"0": str.maketrans("01-", "010"), "1": str.maketrans("01-", "100")}
 _NAME_LISTS = {".ilb": ".i", ".ob": ".o"}  # and the keyword that gives each list's length
 _COMMENT_AFTER_NAMES = re.compile(r"(?<!\S)#")  # inside a name, as in the active-low cs#, it starts none
 
@@ -68,7 +72,9 @@ def read_pla(
     if label is not None or ignore:
         raise NetspecError("a PLA file has no columns to choose", whole, "leave out label and ignore")
     width, count = file.size(".i", whole), file.size(".o", whole)
-    limits.check_truth_table(width, count, file.settings[".i"][1])
+    for keyword, size in ((".i", width), (".o", count)):
+        if size > limits.INPUTS:
+            raise NetspecError(f"{keyword} is {size:,}, and the limit is {limits.INPUTS:,}", file.settings[keyword][1])
     ins = file.names(".ilb", [item.name for item in Domain.numbered(width).columns], columns)
     outs = file.names(".ob", [f"y{n + 1}" for n in range(count)], outputs)
     seen: set[str] = set()
@@ -76,18 +82,25 @@ def read_pla(
         if column in seen:
             raise NetspecError(f"two columns are named {column}", whole, "rename one in .ilb or .ob")
         seen.add(column)
-    return Spec(
+    spec = Spec(
         Domain.of_columns(columns or (Column(name, "bit") for name in ins)),
         outputs=tuple(Output(name, "bit") for name in outs),
-        rows=_rows(file, width, outs),
         notices=tuple(_notices(file, outs)),
         files=(file.name,),
     )
+    if limits.has_truth_table(width, count):
+        return replace(spec, rows=_rows(file, width, outs))
+    limits.check_logic(len(file.cubes), len(text), whole)
+    return _with_rules(spec, file)
 
 
 def pla_for_network(name: str, text: str, columns: Sequence[Column], outputs: Sequence[Output]) -> Spec:
     """The file's own names count. If it has none, its columns are the network's, in order."""
-    settings = _parsed(name, text).settings
+    file = _parsed(name, text)
+    settings = file.settings
+    size = file.size(".i", Place(name)), file.size(".o", Place(name))
+    advice = "compile it, or compare a network with it: netspec diff NETWORK FILE"
+    limits.check_truth_table(*size, "reading a PLA file as rows", advice, settings[".i"][1])
     bits = [Column(column.name, "bit") for column in columns]
     return read_pla(
         name, text, columns=() if ".ilb" in settings else bits, outputs=() if ".ob" in settings else outputs
@@ -178,14 +191,60 @@ def _misfit(symbol: str, cube: str, start: Place, place: Place, width: int, leng
     return NetspecError(f"{symbol} is not a value of an {side}", place, advice)
 
 
-def _rows(file: _File, width: int, outputs: Sequence[str]) -> Rows:
+def _type(file: _File) -> str:
     words, place = file.settings.get(".type", (["fd"], Place(file.name)))
     if (kind := " ".join(words).lower()) not in _TYPES:
         raise NetspecError(f"there is no type {kind}", place, f"choose from {listing(_TYPES)}")
+    return kind
+
+
+def _contradiction(output: str, bits: str, one: Place, zero: Place) -> NetspecError:
+    return NetspecError([Problem(f"{output} is both on and off at {bits}", one, "correct one of them", zero)])
+
+
+def _with_rules(spec: Spec, file: _File) -> Spec:
+    """An output is the OR of its cubes for 1; or where the type has none, the NOR of those for 0."""
+    kind, width = _type(file), len(spec.inputs)
+    covers = Covers()
+    bits = [Bit(n) for n in range(width)]
+    cube_condition = cache(lambda cube: covers.cube(cube[:width], bits))
+    rules = []
+    for n, output in enumerate(spec.outputs):
+        on, off = ([item for item in file.cubes if item[0][width + n] == symbol] for symbol in "10")
+        if {"f", "r"} <= set(kind):
+            _check_disjoint(output.name, width, on, off)
+        listed = covers.joined("or", [cube_condition(cube) for cube, _ in (on if "f" in kind else off)])
+        rules.append((n, listed if "f" in kind else covers.negated(listed)))
+    notices = spec.notices
+    if {"f", "r"} <= set(kind) or ("d" in kind and any("-" in cube[width:] for cube, _ in file.cubes)):
+        value, other = "10" if "f" in kind else "01"
+        notices += (
+            f"{file.name} has too many rows to list, so its don't-cares are not used: "
+            f"an output is {value} on its cubes for {value}, and {other} everywhere else",
+        )
+    return replace(spec, rules=tuple(rules), notices=notices)
+
+
+def _check_disjoint(output: str, width: int, on: list[tuple[str, Place]], off: list[tuple[str, Place]]) -> None:
+    # For each input and value, the cubes of `off` that rule that value out, as the bits of an integer.
+    columns = ["".join(cube[n] for cube, _ in reversed(off)) or "-" for n in range(width)]
+    against = [{value: int(column.translate(_AGAINST[value]), 2) for value in "01"} for column in columns]
+    for cube, place in on:
+        meeting = (1 << len(off)) - 1
+        for symbol, cubes in zip(cube, against, strict=False):
+            meeting &= ~cubes.get(symbol, 0)
+        if meeting:
+            other, other_place = off[meeting.bit_length() - 1]
+            bits = "".join("1" if "1" in pair else "0" for pair in zip(cube[:width], other, strict=False))
+            raise _contradiction(output, bits, place, other_place)
+
+
+def _rows(file: _File, width: int, outputs: Sequence[str]) -> Rows:
+    kind = _type(file)
     marks: dict[str, Bools] = {symbol: np.zeros((len(outputs), *(2,) * width), bool) for symbol in "10-"}
     lines = np.zeros((2,) * width, np.int64)
     for cube, place in reversed(file.cubes):
-        where = tuple(slice(None) if symbol == "-" else int(symbol) for symbol in cube[:width])
+        where = cube_index(cube[:width])
         lines[where] = place.line
         for n, symbol in enumerate(cube[width:]):
             if symbol in _TYPES[kind]:
@@ -196,7 +255,7 @@ def _rows(file: _File, width: int, outputs: Sequence[str]) -> Rows:
         bits = f"{row:0{width}b}"
         holding = [c for c in file.cubes if all(a in ("-", b) for a, b in zip(c[0], bits, strict=False))]
         one, zero = (next(place for cube, place in holding if cube[width + n] == symbol) for symbol in "10")
-        raise NetspecError([Problem(f"{outputs[n]} is both on and off at {bits}", one, "correct one of them", zero)])
+        raise _contradiction(outputs[n], bits, one, zero)
     if "f" not in kind:
         on = ~off
     stated = (on | off if "r" in kind else np.ones_like(on)) & ~free

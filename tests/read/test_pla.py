@@ -80,7 +80,7 @@ def test_ways_of_writing_one_file(read, old, new):
         ("carry sum", "carry a", "two columns"),
         ("carry sum", "p q r", "3 names for 2 outputs"),
         ("carry sum\n.p 7\n11- 10", "carry\n11-10", "1 name for 2 outputs"),
-        (ADDER, ".i 40\n.o 1\n", "limit"),
+        (ADDER, ".i 400000\n.o 1\n", "limit"),
     ],
 )
 def test_refusals(read, old, new, message):

@@ -193,12 +193,12 @@ def test_a_long_chain_of_shared_nodes():
     assert (compiled(f"inputs a, b, c: bit region r0 = a {links} output y = r1500").predict(every(3)) == wanted).all()
 
 
-def test_twenty_inputs_are_checked_on_every_row_and_more_are_refused():
+def test_twenty_inputs_are_checked_on_every_row_and_more_are_proved():
     formula = " and ".join(f"(v_{n} or v_{n + 10})" for n in range(1, 11))
     net = compiled(f"inputs v: bit[20] output y = {formula}", effort=0)
     assert net.report.ok and net.report.rows == 2**20 and units(net) <= 10
-    with pytest.raises(netspec.NetspecError, match="limit for checking every row is 20"):
-        compiled(f"inputs v: bit[60] output y = {formula}")
+    net = compiled(f"inputs v: bit[60] output y = {formula}", effort=0)
+    assert net.report.ok and net.report.facts["equivalence"] == "proved equal to its source for all 2^60 inputs"
 
 
 def test_trainers_take_formulas():

@@ -8,9 +8,9 @@ from netspec.numeric import jit
 
 
 class Undecided(Exception):
-    """The search reached its limit. `settled` is about how much of its space it had ruled out."""
+    """The search reached its limit. `settled` is about how much of its space it had ruled out, if known."""
 
-    def __init__(self, reason: str = "the limit was reached", settled: float = 0.0) -> None:
+    def __init__(self, reason: str = "the limit was reached", settled: float | None = 0.0) -> None:
         super().__init__(reason)
         self.reason = reason
         self.settled = settled
@@ -28,6 +28,10 @@ class Budget:
     @property
     def is_spent(self) -> bool:
         return self._steps < 0 or jit.working_time() > self._deadline
+
+    def part(self, share: float) -> Budget:
+        """So much of the time that is left."""
+        return Budget(share * (self._deadline - jit.working_time()), within=self)
 
     def spend(self, steps: int = 1) -> None:
         """A step is about one small linear program."""

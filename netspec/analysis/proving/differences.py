@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from netspec.analysis.proving.budget import Budget, Undecided
+from netspec.analysis.proving.definition import Side
+from netspec.analysis.proving.in_words import in_words
 from netspec.analysis.proving.inquiry import Found, Inquiry
 from netspec.analysis.proving.lifting import Lifted
-from netspec.analysis.proving.results import Given, Result, answer_words, named, point_words
+from netspec.analysis.proving.results import Given, Result, answer_words, contrast, named, point_words
 from netspec.analysis.proving.scene import Scene
 from netspec.base.errors import NetspecError, listing, require
 from netspec.base.progress import stage
@@ -21,16 +25,22 @@ from netspec.numeric.exact import fraction, written
 
 _TYPES = ("bit", "int", "real")  # each allows all that the one before does
 
+_Changes = Iterator[tuple[int, str, Found]]  # each with its place in the list, and its wording
 
-def differences(old: Circuit, new: Circuit, seconds: float, tolerance: float = 0.0) -> Result:
+
+def differences(old: Side, new: Side, seconds: float, tolerance: float = 0.0) -> Result:
     """On every row that either network allows."""
+    if old.has_words or new.has_words:
+        parts = [part for circuit in (old, new) for part in (*circuit.domain.columns, *circuit.targets)]
+        return in_words(differences(old.bitwise, new.bitwise, seconds, tolerance), parts)
     require(bool(old.targets) == bool(new.targets), "one of these networks has classes, and the other has outputs")
     require(tolerance >= 0, "the tolerance must be 0 or more")
     require(old.targets or not tolerance, "a tolerance is for real outputs, and these networks have classes")
-    new = with_labels_of(new, old.classes)
+    if isinstance(new, Circuit):
+        new = with_labels_of(new, old.classes)
     columns = joint_columns(old.domain.columns, new.domain.columns)
     claim = "the two networks give the same answers" + (f", to within {written(tolerance)}" if tolerance else "")
-    return Result.of_all(claim, changes(columns, old, new, seconds, tolerance) or [Result(claim, "holds")])
+    return Result.of_all(claim, changes(columns, old, new, Budget(seconds), tolerance) or [Result(claim, "holds")])
 
 
 def with_labels_of(circuit: Circuit, labels: Sequence[Label]) -> Circuit:
@@ -75,31 +85,29 @@ def _widened(one: Column, other: Column) -> Column:
     return replace(either, type=max(one.type, other.type, key=_TYPES.index), range=span)
 
 
-def changes(
-    columns: Sequence[Column], old: Circuit, new: Circuit, seconds: float, tolerance: float = 0.0
-) -> list[Result]:
+def changes(columns: Sequence[Column], old: Side, new: Side, budget: Budget, tolerance: float = 0.0) -> list[Result]:
     """A violated result for each change. If the search was cut short, an unknown one follows."""
-    results = []
+    results: dict[float, Result] = {}  # by their place in the list
     with stage("Comparing"):
         try:
-            inquiry = Inquiry(columns, [old, new], (), Budget(seconds))
-            for claim, found in _outputs(inquiry, old, new, tolerance) if old.targets else _classes(inquiry):
+            inquiry = Inquiry(columns, [old, new], (), budget)
+            for place, claim, found in _outputs(inquiry, old, new, tolerance) if old.targets else _classes(inquiry):
                 point = named(columns, found.row)
                 before, after = found.answers
                 detail = f"at {point_words(point)}"
                 if old.targets:
-                    detail += f": {answer_words(before)} becomes {answer_words(after)}".replace("no class", "no answer")
-                results.append(Result(claim, "violated", point, after, before, detail))
+                    detail += ": {} becomes {}".format(*contrast(before, after)).replace("no class", "no answer")
+                results[place] = Result(claim, "violated", point, after, before, detail)
         except Undecided as stop:
-            results.append(Result.unknown(f"whether anything {'else ' if results else ''}changes", stop))
-    return results
+            results[math.inf] = Result.unknown(f"whether anything {'else ' if results else ''}changes", stop)
+    return [results[place] for place in sorted(results)]
 
 
 def _key(answer: Given) -> str | None:
     return None if answer is None else str(answer)
 
 
-def _classes(inquiry: Inquiry) -> Iterator[tuple[str, Found]]:
+def _classes(inquiry: Inquiry) -> _Changes:
     seen: dict[str | None, list[str | None]] = {}  # the new answers that each old one is known to turn into
 
     def another_change(scene: Scene, networks: Sequence[Lifted]) -> list[int]:
@@ -119,27 +127,24 @@ def _classes(inquiry: Inquiry) -> Iterator[tuple[str, Found]]:
     while found := inquiry.find(another_change):
         before, after = found.answers
         seen.setdefault(_key(before), []).append(_key(after))
-        yield f"{answer_words(before)} -> {answer_words(after)}", found
+        yield sum(map(len, seen.values())), f"{answer_words(before)} -> {answer_words(after)}", found
 
 
-def _outputs(inquiry: Inquiry, old: Circuit, new: Circuit, tolerance: float) -> Iterator[tuple[str, Found]]:
+def _outputs(inquiry: Inquiry, old: Side, new: Side, tolerance: float) -> _Changes:
     names = [target.name for target in old.targets]
     others = [target.name for target in new.targets]
     require(
         sorted(names) == sorted(others), f"one side has the outputs {listing(names)}, and the other {listing(others)}"
     )
     if found := inquiry.find(lambda scene, nets: [scene.formulas.xor([nets[0].inside, nets[1].inside])]):
-        yield "only one of them has an answer", found
-    for target in old.targets:
-        room = fraction(tolerance) if target.type == "real" else Fraction(0)
+        yield -1, "only one of them has an answer", found
+    rooms = [fraction(tolerance) if target.type == "real" else Fraction(0) for target in old.targets]
 
-        def differs(
-            scene: Scene, networks: Sequence[Lifted], name: str = target.name, room: Fraction = room
-        ) -> list[int]:
-            before, after = (network.signals[name] for network in networks)
-            excesses = (added([(sign, after), (-sign, before), (-room, {TRUE: 1})]) for sign in (1, -1))
-            either = scene.formulas.gate("or", [scene.formulas.positive(excess, strict=True) for excess in excesses])
-            return [either, *(network.inside for network in networks)]
+    def differs(position: int, scene: Scene, networks: Sequence[Lifted]) -> list[int]:
+        before, after = (network.signals[names[position]] for network in networks)
+        excesses = (added([(sign, after), (-sign, before), (-rooms[position], {TRUE: 1})]) for sign in (1, -1))
+        either = scene.formulas.gate("or", [scene.formulas.positive(excess, strict=True) for excess in excesses])
+        return [either, *(network.inside for network in networks)]
 
-        if found := inquiry.find(differs):
-            yield f"{target.name} changes" + (f" by more than {written(tolerance)}" if room else ""), found
+    for n, found in inquiry.find_each([partial(differs, position) for position in range(len(names))]):
+        yield n, f"{names[n]} changes" + (f" by more than {written(tolerance)}" if rooms[n] else ""), found

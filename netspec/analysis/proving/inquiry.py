@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
+from netspec.analysis.proving.bits.question import as_gates, is_about_bits
+from netspec.analysis.proving.bits.search import TURNS_WITHOUT_SOLVER, Findings, Search
 from netspec.analysis.proving.budget import Budget, Undecided
+from netspec.analysis.proving.definition import Definition, Side
 from netspec.analysis.proving.lifting import Lifted
 from netspec.analysis.proving.pieces import to_float
 from netspec.analysis.proving.prover import Question
@@ -18,10 +22,11 @@ from netspec.analysis.proving.scene import Scene
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Condition
 from netspec.model.domain import UNKNOWN, Column, Domain
-from netspec.model.formulas import FALSE, TRUE, Sum
+from netspec.model.formulas import FALSE, TRUE, Formulas, Sum
 from netspec.model.readout import NO_CLASS
 from netspec.numeric.exact import Floats
 from netspec.runtime.engine import Engine
+from netspec.solve.sat import has_solver
 
 Goals = Callable[[Scene, Sequence[Lifted]], Sequence[int]]  # literals that are all to hold
 
@@ -36,38 +41,75 @@ class Found(NamedTuple):
 
 class Inquiry:
     def __init__(
-        self, columns: Sequence[Column], circuits: Sequence[Circuit], conditions: Sequence[Condition], budget: Budget
+        self, columns: Sequence[Column], circuits: Sequence[Side], conditions: Sequence[Condition], budget: Budget
     ) -> None:
         """Each circuit's columns are among these, by name. It has no answer where it does not allow their values."""
-        if max(circuit.connections for circuit in circuits) > _MOST_WEIGHTS:
+        if any(isinstance(circuit, Circuit) and circuit.connections > _MOST_WEIGHTS for circuit in circuits):
             raise Undecided(f"the prover takes networks of up to {_MOST_WEIGHTS:,} weights")
         self._budget = budget
         self._circuits = circuits
         self._conditions = conditions
+        self._is_about_bits = is_about_bits(columns, circuits)
+        self._observed: dict[bytes, list[tuple[Lifted, Given]]] = {}  # by row
         self.scene = Scene(columns, circuits, conditions)
         self._lifted = [self.scene.lift(circuit, budget) for circuit in circuits]
 
     def is_possible(self, goals: Goals) -> bool:
+        if self._is_about_bits:
+            return self.find(goals) is not None
         return Question(self.scene, goals(self.scene, self._lifted)).find(self._budget, decimals=False) is not None
 
     def find(self, goals: Goals) -> Found | None:
         """A round row where the goals hold, or None if it is proved that there is none."""
+        return next((found for _, found in self.find_each([goals])), None)
+
+    def find_each(self, several: Sequence[Goals]) -> Iterator[tuple[int, Found]]:
+        """The same for each of several, with its position, and in any order. Those with no row are left out."""
+        if self._is_about_bits:
+            yield from self._on_bits(several)
+            return
+        for position, goals in enumerate(several):
+            if found := self._by_bounds(goals, self._budget):
+                yield position, found
+
+    def _by_bounds(self, goals: Goals, budget: Budget) -> Found | None:
         question = Question(self.scene, goals(self.scene, self._lifted))
-        if (point := question.find(self._budget)) is None:
+        if (point := question.find(budget)) is None:
             return None
         row = np.array(question.row(point), np.float64)
-        for candidate in (roundest(self.scene.domain, row, question.columns, question.holds_at), row):
-            if found := self._confirmed(candidate, goals):
-                return found
-        raise Undecided("a point was found within rounding of a violation, and the network does not confirm it")
+        return self._confirmed([roundest(self.scene.domain, row, question.columns, question.holds_at), row], goals)
 
-    def _confirmed(self, row: Floats, goals: Goals) -> Found | None:
-        """Ask the same of what the reference evaluator makes of the row."""
+    def _on_bits(self, several: Sequence[Goals]) -> Iterator[tuple[int, Found]]:
+        graph, literals = as_gates(self.scene, [goals(self.scene, self._lifted) for goals in several], self._budget)
+        search = Search(graph, literals, self._budget)
+
+        def confirmed(findings: Findings) -> Iterator[tuple[int, Found]]:
+            for position, ones in findings:
+                row = np.array(self.scene.row(dict.fromkeys(ones, 1.0)), np.float64)
+                yield position, self._confirmed([row], several[position])
+
+        # Linear programs settle at once some questions about long sums that SAT never would, so they get a turn.
+        if self._budget.is_timed and (graph.has_large_gates or not has_solver()):
+            yield from confirmed(search.findings(1 if has_solver() else TURNS_WITHOUT_SOLVER))
+            turn = self._budget.part(0.5 if has_solver() else 1)
+            with suppress(Undecided):
+                while search.open:
+                    if found := self._by_bounds(several[search.open[0]], turn):
+                        yield search.open[0], found
+                    del search.open[0]
+        yield from confirmed(search.findings())
+
+    def _confirmed(self, rows: Sequence[Floats], goals: Goals) -> Found:
+        """Ask the same of what the reference evaluator makes of these rows, and give the first that passes."""
         domain = self.scene.domain
-        scene = Scene(domain.columns, (), self._conditions)
-        observed, answers = zip(*(_observe(circuit, domain, row) for circuit in self._circuits), strict=True)
-        holds = domain.allows(row[None])[0] and Question(scene, goals(scene, observed)).holds_at(row)
-        return Found(row, list(answers)) if holds else None
+        for row in rows:
+            if (key := row.tobytes()) not in self._observed:
+                self._observed[key] = [_observe(circuit, domain, row) for circuit in self._circuits]
+            observed, answers = zip(*self._observed[key], strict=True)
+            scene = Scene(domain.columns, (), self._conditions)
+            if domain.allows(row[None])[0] and Question(scene, goals(scene, observed)).holds_at(row):
+                return Found(row, list(answers))
+        raise Undecided("a point was found within rounding of a violation, and the network does not confirm it")
 
 
 def moved(rows: Floats, old: Domain, new: Domain) -> Floats:
@@ -84,12 +126,16 @@ def moved(rows: Floats, old: Domain, new: Domain) -> Floats:
     return moved
 
 
-def _observe(circuit: Circuit, domain: Domain, row: Floats) -> tuple[Lifted, Given]:
+def _observe(circuit: Side, domain: Domain, row: Floats) -> tuple[Lifted, Given]:
     """A network at one row, as constants."""
     own = moved(row[None], domain, circuit.domain)
-    names = (*circuit.signal_names, *(target.name for target in circuit.targets))
+    units = circuit.signal_names if isinstance(circuit, Circuit) else ()
+    names = (*units, *(target.name for target in circuit.targets))
     if not circuit.domain.allows(own)[0]:
         return Lifted({None: TRUE}, {name: {} for name in names}, inside=FALSE), None
+    if isinstance(circuit, Definition):
+        lifted = circuit.lifted(Formulas(0), [{TRUE: int(bit)} for bit in own[0]])
+        return lifted, {name: float(value.get(TRUE, 0)) for name, value in lifted.signals.items()}
     engine = Engine(circuit, accelerate=False)
     exact, places = engine.reference.exact_signals(engine.reference.signals(circuit.domain.encode(own)))
     values = exact[0].tolist()

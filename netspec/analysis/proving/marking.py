@@ -7,10 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from netspec.analysis.proving.budget import Budget
 from netspec.analysis.proving.claims import prove
+from netspec.analysis.proving.definition import Side
 from netspec.analysis.proving.differences import changes, joint_columns, with_labels_of
+from netspec.analysis.proving.in_words import in_words
 from netspec.analysis.proving.inquiry import moved
-from netspec.analysis.proving.results import Given, Result, answer_words, named, point_words
+from netspec.analysis.proving.results import Given, Result, answer_words, contrast, named, point_words
 from netspec.base.errors import NetspecError, counted, listing
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Answer, Claim, Logic, Signal, in_order
@@ -26,8 +29,11 @@ from netspec.synthesis.guards.joining import settled_rows
 _MOST_ROWS = 20  # that are named one by one
 
 
-def against(circuit: Circuit, spec: Spec, model: Circuit | None, seconds: float) -> Result:
-    """`model` is the spec's own network, if its rules say all that there is to say."""
+def against(circuit: Circuit, spec: Spec, model: Side | None, seconds: float) -> Result:
+    """`model` is the spec's rules or their network, if they say all that there is to say."""
+    if circuit.has_words or spec.has_words:
+        parts = [*circuit.domain.columns, *circuit.targets, *spec.domain.columns, *spec.outputs]
+        return in_words(against(circuit.bitwise, spec.bitwise, model and model.bitwise, seconds), parts)
     name = spec.files[0] if spec.files else "the spec"
     try:
         circuit = _in_terms_of(circuit, spec)
@@ -50,7 +56,8 @@ def against(circuit: Circuit, spec: Spec, model: Circuit | None, seconds: float)
     if spec.expects is not None:
         results += _rows(circuit, spec, spec.expects, "expect")
     if model is not None:
-        wrong = [_as_mistake(change) for change in changes(columns, model, circuit, seconds)]
+        mistakes = map(_as_mistake, changes(columns, model, circuit, Budget(seconds)))
+        wrong = list({str(mistake): mistake for mistake in mistakes}.values())  # one row may show several
         results += wrong or [Result("it follows the rules everywhere", "holds")]
     else:
         results += [prove(circuit, claim, seconds, columns) for claim in _rule_claims(spec)]
@@ -136,8 +143,8 @@ def _rows(circuit: Circuit, spec: Spec, rows: Rows, noun: str) -> list[Result]:
 def _as_mistake(change: Result) -> Result:
     if change.point is None:
         return replace(change, claim="it follows the rules everywhere")
-    claim = f"the rules say {point_words(change.point)} -> {answer_words(change.expected)}"
-    return replace(change, claim=claim, detail=f"it gives {answer_words(change.answer)}")
+    expected, given = contrast(change.expected, change.answer)
+    return replace(change, claim=f"the rules say {point_words(change.point)} -> {expected}", detail=f"it gives {given}")
 
 
 def _rule_claims(spec: Spec) -> list[Claim]:

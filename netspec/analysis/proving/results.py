@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from netspec.analysis.proving.budget import Undecided
 from netspec.base import markup
-from netspec.base.errors import printable
+from netspec.base.errors import counted, listing, printable
+from netspec.model import words
 from netspec.model.domain import Column
 from netspec.model.readout import Label
 from netspec.numeric.exact import Floats, written
+
+_MOST_SHOWN = 36  # columns of a point
+_MOST_CONTRASTED = 8  # outputs
 
 Verdict = Literal["holds", "violated", "unknown"]
 Cell = float | int | str | None
@@ -36,6 +40,8 @@ class Result:
 
     @classmethod
     def unknown(cls, claim: str, stop: Undecided, place: str = "") -> Result:
+        if stop.settled is None:
+            return cls(claim, "unknown", detail=stop.reason, place=place)
         share = min(99, math.floor(100 * stop.settled))
         detail = f"{stop.reason}; about {share}% of the inputs in question were settled"
         return cls(claim, "unknown", detail=detail, settled=share / 100, place=place)
@@ -104,14 +110,33 @@ def _cell(column: Column, value: float) -> Cell:
 
 
 def point_words(point: dict[str, Cell]) -> str:
-    """As an `expect` would have it."""
-    return "(" + ", ".join(f"{_name(name)} = {_value(value)}" for name, value in point.items()) + ")"
+    """As an `expect` would have it. Of very many columns, those that are 0 are only counted."""
+    point = _wide_words(point)
+    shown = {name: value for name, value in point.items() if value != 0 or len(point) <= _MOST_SHOWN}
+    parts = [f"{_name(name)} = {_value(value)}" for name, value in shown.items()]
+    if len(shown) < len(point):
+        parts.append(f"0 in {'the other' if shown else 'all'} {counted(len(point) - len(shown), 'column')}")
+    return f"({', '.join(parts)})"
 
 
 def answer_words(answer: Given) -> str:
     if isinstance(answer, dict):
-        return ", ".join(f"{name} = {written(value)}" for name, value in answer.items())
+        return ", ".join(f"{name} = {_value(value)}" for name, value in _wide_words(answer).items())
     return "no class" if answer is None else str(answer)
+
+
+def _wide_words(values: Mapping[str, Cell]) -> dict[str, Cell]:
+    """A word that is too wide for one column is still easier to read as a number."""
+    return words.joined(values, lambda _, width: width > words.WIDEST)
+
+
+def contrast(one: Given, other: Given) -> tuple[str, str]:
+    """Two answers in words. Of many outputs, only the first that differ are shown."""
+    if not (isinstance(one, dict) and isinstance(other, dict) and len(one) > _MOST_CONTRASTED):
+        return answer_words(one), answer_words(other)
+    names = [name for name in one if one[name] != other[name]]
+    first, second = ([f"{name} = {written(answer[name])}" for name in names] for answer in (one, other))
+    return listing(first, _MOST_CONTRASTED), listing(second, _MOST_CONTRASTED)
 
 
 def _name(text: str) -> str:
@@ -119,4 +144,6 @@ def _name(text: str) -> str:
 
 
 def _value(value: Cell) -> str:
+    if isinstance(value, int):
+        return str(value)
     return "missing" if value is None else _name(value) if isinstance(value, str) else written(value)

@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from netspec.analysis.proving.budget import Budget
+from netspec.analysis.proving.definition import Side
 from netspec.analysis.proving.lifting import Lifted, lift
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Among, Condition, Missing
@@ -26,7 +27,7 @@ class Scene:
     def __init__(
         self,
         columns: Sequence[Column],
-        circuits: Sequence[Circuit] = (),
+        circuits: Sequence[Side] = (),
         conditions: Iterable[Condition] = (),
         extra: Sequence[Input] = (),
     ) -> None:
@@ -59,9 +60,10 @@ class Scene:
             ends = self.formulas.positive(rest, False), ~self.formulas.positive({**rest, TRUE: -1}, False)
             self._facts.append(self.formulas.gate("and", ends))
 
-    def lift(self, circuit: Circuit, budget: Budget) -> Lifted:
+    def lift(self, circuit: Side, budget: Budget) -> Lifted:
         """The circuit's columns must be among those of the scene, by name."""
-        circuit = unfolded(circuit, qrelu=True)
+        if isinstance(circuit, Circuit):
+            circuit = unfolded(circuit, qrelu=True)
         inputs: list[Sum] = []
         for item in circuit.inputs:
             own: Sum = {self._nodes[_meaning(item)]: 1} if _meaning(item) in self._nodes else {}
@@ -71,7 +73,10 @@ class Scene:
                 shift = fraction(column.fill) - fraction(self.domain.columns[self.domain.positions[item.column]].fill)
                 own = added([(1, own), (shift, {self._nodes[None, None, item.column]: 1})])
             inputs.append(own)
-        lifted = lift(circuit, self.formulas, inputs, budget)
+        if isinstance(circuit, Circuit):
+            lifted = lift(circuit, self.formulas, inputs, budget)
+        else:
+            lifted = circuit.lifted(self.formulas, inputs)
         self._facts += lifted.facts
         gate = self.formulas.gate
         inside = gate("and", map(self._allowed_by, circuit.domain.columns))

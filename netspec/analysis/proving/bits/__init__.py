@@ -1,0 +1,1 @@
+"""The prover for questions about bits and threshold units."""
