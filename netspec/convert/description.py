@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from netspec.base.errors import require
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Column, Domain, Input, Range
 from netspec.model.quantiser import Quantiser
-from netspec.model.readout import Output, Readout
+from netspec.model.readout import Output, Readout, bitwise_outputs, with_words
+from netspec.model.words import WIDEST
 from netspec.numeric.exact import Ints
 
 # Of a layer whose source names only its activation.
@@ -25,11 +27,11 @@ USUAL_KIND |= dict.fromkeys(("relu", "tanh", "qrelu"), "hidden")
 def describe(circuit: Circuit) -> dict[str, Any]:
     readout = circuit.readout
     return {
-        "columns": list(map(describe_column, circuit.domain.columns)),
-        "inputs": [asdict(item) for item in circuit.inputs],
+        "columns": list(map(describe_part, circuit.domain.columns)),
+        "inputs": list(map(describe_part, circuit.inputs)),
         "rule": readout.rule,
         "classes": readout.classes,
-        "outputs": [asdict(item) for item in readout.targets],
+        "outputs": list(map(describe_part, readout.targets)),
         "picture": circuit.picture,
         "label_column": readout.label,
         "label_dtype": readout.label_dtype,
@@ -37,8 +39,9 @@ def describe(circuit: Circuit) -> dict[str, Any]:
     }
 
 
-def describe_column(column: Column) -> dict[str, Any]:
-    return {key: value for key, value in asdict(column).items() if key != "quantiser" or value}
+def describe_part(part: Column | Input | Output) -> dict[str, Any]:
+    """The fields that few networks need are left out of the others."""
+    return {key: value for key, value in asdict(part).items() if value or key not in ("quantiser", "width", "bit")}
 
 
 def plain(value: Any) -> Any:
@@ -94,6 +97,7 @@ def read_column(fields: dict[str, Any]) -> Column:
         _float(typed(fields.get("fill", 0.0), f"the fill of column {name}", int, float)),
         typed(fields.get("unit", ""), f"the unit of column {name}", str),
         _quantiser(typed(fields.get("quantiser"), f"the quantiser of column {name}", dict, type(None)), name),
+        typed(fields.get("width", 0), f"the width of column {name}", int),
     )
 
 
@@ -110,14 +114,32 @@ def read_input(fields: dict[str, Any]) -> Input:
     require(kind in ("real", "int", "bit"), f"the type of input {name} must be real, int or bit")
     category = pair(fields.get("category"), f"the category of input {name}", str)
     gap = typed(fields.get("gap"), f"the gap of input {name}", str, type(None))
-    return Input(name, kind, _range(fields, name), category, gap)
+    if bit := pair(fields.get("bit"), f"the bit of input {name}", str, int):
+        bit = typed(bit[0], f"the word of input {name}", str), typed(bit[1], f"the place of input {name}", int)
+    return Input(name, kind, _range(fields, name), category, gap, bit)
 
 
 def read_output(fields: dict[str, Any]) -> Output:
     name = typed(fields.get("name"), "an output's name", str)
     kind: Any = str(fields.get("type"))
-    require(kind in ("real", "bit"), f"the type of output {name} must be real or bit")
-    return Output(name, kind)
+    require(kind in ("real", "bit", "uint"), f"the type of output {name} must be real, bit or uint")
+    width = typed(fields.get("width", 0), f"the width of output {name}", int)
+    require(0 <= width <= WIDEST, f"the width of output {name} must be from 1 to {WIDEST}")
+    return Output(name, kind, width)
+
+
+def split_outputs(outputs: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Described outputs, with each word as its bits. A table or a graph shows those."""
+    found: list[dict[str, Any]] = []
+    for item in outputs:
+        found += map(describe_part, bitwise_outputs([read_output(item)])) if item.get("width") else [item]
+    return found
+
+
+def joined_outputs(readout: Readout, outputs: Iterable[dict[str, Any]]) -> Readout:
+    """The readout with the words among the described outputs, wherever it still has their bits."""
+    widths = {word.name: word.width for word in (read_output(item) for item in outputs if item.get("width"))}
+    return replace(readout, targets=with_words(readout.targets, widths))
 
 
 def read_domain(fields: dict[str, Any]) -> Domain:

@@ -22,10 +22,12 @@ from netspec.convert.description import (
     USUAL_KIND,
     describe,
     items,
+    joined_outputs,
     pair,
     plain,
     read_domain,
     read_readout,
+    split_outputs,
     to_json,
     typed,
 )
@@ -143,6 +145,7 @@ def from_graph(graph: nx.DiGraph) -> Circuit:
         "temperature": stated.get("temperature", 1.0),
     }
     readout = read_readout(fields, np.array([node.signal for node in taps]), np.array(votes))
+    readout = joined_outputs(readout, _stated_outputs(stated))
     return builder.finish(readout, picture if picture and math.prod(picture) == len(inputs) else None)
 
 
@@ -260,7 +263,7 @@ def _inputs(nodes: list[_Node]) -> Iterator[Attributes]:
         while name in taken:  # 1 and "1" are two nodes
             name += "'"
         taken.add(name)
-        lists = {key: _listed(node.attributes.get(key)) for key in ("range", "category")}
+        lists = {key: _listed(node.attributes.get(key)) for key in ("range", "category", "bit")}
         yield {"name": name, "type": node.attributes.get("type", "real"), "gap": node.attributes.get("gap"), **lists}
 
 
@@ -299,10 +302,14 @@ def _marked(units: list[_Node]) -> list[tuple[_Node, int | None]]:
     return [(node, vote) for _, node, vote in sorted(found, key=lambda item: item[0])]
 
 
+def _stated_outputs(stated: Attributes) -> list[Attributes]:
+    return [item if isinstance(item, dict) else {"name": str(item)} for item in _listed(stated.get("outputs")) or []]
+
+
 def _answer(graph: nx.DiGraph, units: list[_Node], stated: Attributes) -> tuple[list[_Node], list[int], Attributes]:
     """The output units, their votes, and the rule with its classes or outputs."""
     classes = _listed(stated.get("classes")) or []
-    outputs = [item if isinstance(item, dict) else {"name": str(item)} for item in _listed(stated.get("outputs")) or []]
+    outputs = split_outputs(_stated_outputs(stated))
     marked = _marked(units)
     taps = [node for node, _ in marked] or [node for node in units if not graph.succ[node.id]]
     if not marked:

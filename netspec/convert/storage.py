@@ -22,7 +22,8 @@ from netspec.model.circuit import Circuit
 from netspec.model.layer import Digits, Layer, check_size
 from netspec.model.report import Report
 
-VERSION = 2
+VERSION = 3
+_WITHOUT_WORDS = 2  # such a network needs nothing newer, so earlier releases can read it
 
 _FLOAT, _INT, _BYTE = "<f8", "<i8", "|u1"
 _MOST_HEADER = 1 << 29
@@ -50,7 +51,8 @@ def _arrays(circuit: Circuit, report: Report) -> Iterator[tuple[str, str, NDArra
         }
         for layer in circuit.layers
     ]
-    header = {"format": "netspec", "version": VERSION, **describe(circuit)}
+    version = VERSION if circuit.has_words else _WITHOUT_WORDS
+    header = {"format": "netspec", "version": version, **describe(circuit)}
     yield "header", _BYTE, _bytes(to_json({**header, "layers": layers, "report": vars(report)}))
     yield "taps", _INT, circuit.taps
     yield "votes", _INT, circuit.votes

@@ -6,7 +6,7 @@ KEYWORDS = {
     "class": "Gives a class its points or bitmaps, or a condition: `class A = {(1, 2)}`, `class B = x > 3`. "
     "The first class whose condition holds wins.",
     "region": "Names a condition, for later conditions to use: `region near = x < 5`.",
-    "output": "Gives an output its condition or its sum: `output carry = a and b`.",
+    "output": "Gives an output its condition or its sum: `output carry = a and b`, `output sum: uint[9] = a + b`.",
     "const": "Names a number: `const ceiling = 400 * 0.3048`.",
     "unit": "Writes one unit of the network by hand: `unit H1 = sign(x - 2)`.",
     "score": "Gives a class a score. The class with the largest score wins: `score A = 2 * x + H1`.",
@@ -62,12 +62,14 @@ TYPES = {
     "real": "Any number.",
     "int": "A whole number. Any other value gets no class.",
     "bit": "0 or 1. A bit is a condition too. `bit[5, 5]` is a bitmap.",
+    "uint": "A word of so many bits: `uint[8]` is a whole number in 0..255. `a[0]` is its lowest bit.",
 }
 
 FUNCTIONS = {
     "abs": "The absolute value of a sum: `abs(x - y)`.",
     "min": "The least of two or more sums: `min(x, y)`.",
     "max": "The greatest of two or more sums: `max(x, 0)`.",
+    "popcount": "The number of bits that are set in some words, bits or arrays of bits: `popcount(a) >= 3`.",
     "polygon": "An outline and any holes, edges included: `polygon(x, y) {(0, 0), (4, 0), (0, 4)}`.",
     "hull": "The convex hull of some points, surface included: `hull(x, y) {(0, 0), (4, 0), (0, 4)}`.",
     "sign": "A unit that puts out +1 if its sum is at least 0, and else -1.",
@@ -108,6 +110,9 @@ OPTIONS = {
     "independent": "Whether each class has a unit that is trained on its own.",
     "learn_bias": "Whether the bias is learned too.",
     "margin": "Update whenever the net input, times the target's sign, is at most this.",
+    "max_depth": "The most gates on any path from an input to an output.",
+    "max_fanin": "The most signals that one gate may read.",
+    "max_weight": "The largest size of a gate's weight. The threshold does not count.",
     "max_bytes": "The most flash that the exported C may take. It asks for an integer network.",
     "max_cycles": "The most cycles that the exported C may take. It asks for an integer network.",
     "max_error": "The most by which any row may be missed.",

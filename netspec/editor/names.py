@@ -152,13 +152,15 @@ class Names:
         with suppress(NetspecError):
             outputs = declared_outputs(self.document, self._declared("outputs"), "bit" if has_formulas else "real")
             for output, span in outputs.items():
-                self._add(Word(output.name, span), "output", f"outputs {spelt(output.name)}: {output.type}")
+                self._add(Word(output.name, span), "output", f"outputs {spelt(output.name)}: {output.declaration}")
 
     def _add_rule(self, rule: Rule) -> None:
         body = self.document.text[slice(*rule.condition.span)]
         if BLANK in repr(rule.condition):
             body = "..."
-        code = f"{rule.keyword} {spelt(rule.name.text)} = {body[:_SHOWN_CHARACTERS]}"
+        sizes = rule.type.shape if rule.type else ()
+        width = f": uint[{sizes[0].text}]" if sizes else ""
+        code = f"{rule.keyword} {spelt(rule.name.text)}{width} = {body[:_SHOWN_CHARACTERS]}"
         value = self.document.constants.get(rule.name.text) if rule.keyword == "const" else None
         if value is not None and written(float(value)) != body:
             code += f"  # {written(float(value))}"

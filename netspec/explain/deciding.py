@@ -104,7 +104,9 @@ def _spread_values(circuit: Circuit) -> Floats:
     """Rows of trial values for a network that has seen no table: across the span in which it does something."""
     domain = circuit.domain
     shares = USUAL_SHARES[:, None]
-    values: Floats = np.floor(shares * [len(column.categories) for column in domain.columns])
+    values: Floats = np.floor(
+        shares * [2**column.width if column.width else len(column.categories) for column in domain.columns]
+    )
     numbers = np.flatnonzero([item.is_number for item in domain.inputs])
     low, high = window(unfolded(circuit), None, domain.quantisers)[:, numbers]
     values[:, domain.sources[numbers]] = low + shares * (high - low)

@@ -20,7 +20,8 @@ from netspec.explain.survey import coverage_step, hulls_step, separability_step
 from netspec.explain.why import Why
 from netspec.explain.working import Working
 from netspec.model.circuit import Circuit
-from netspec.model.readout import NO_CLASS, RULES
+from netspec.model.domain import Column
+from netspec.model.readout import NO_CLASS, RULES, Output
 from netspec.model.reasons import Reasons
 from netspec.model.report import Report
 from netspec.model.spec import Rows, Spec
@@ -39,6 +40,9 @@ def _learned(circuit: Circuit, report: Report) -> bool:
 
 def design(spec: Spec | None, circuit: Circuit, report: Report, fictive: bool = False) -> list[Step]:
     """The steps that suit a network. A saved one has no spec, and only its rules can be told."""
+    if circuit.has_words:
+        steps = design(spec and spec.bitwise, circuit.bitwise, report, fictive)
+        return steps and [_words_step(circuit), *steps]
     reasons = Reasons.of(report.reasons, circuit)
     steps = guard_steps(spec, reasons, report)
     if levels := [f"{c.name}: {c.quantiser.formula(c.name)}" for c in circuit.domain.columns if c.quantiser]:
@@ -47,6 +51,13 @@ def design(spec: Spec | None, circuit: Circuit, report: Report, fictive: bool = 
     if reasons.inner is not None and (behind := reasons.behind(circuit)):
         return steps + _design(spec and left_to(behind, spec), behind, report, fictive)
     return steps + _design(spec, circuit, report, fictive)
+
+
+def _words_step(circuit: Circuit) -> Step:
+    parts: list[Column | Output] = [*circuit.domain.columns, *circuit.targets]
+    lines = [f"{part.name}: {part.name}[0] to {part.name}[{part.width - 1}]" for part in parts if part.width]
+    intro = "The units read and give each of these words bit by bit. Bit n is worth 2 to the power n."
+    return Step("Words", intro, first_lines(lines, len(lines), "word"))
 
 
 def _design(spec: Spec | None, circuit: Circuit, report: Report, fictive: bool) -> list[Step]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import BinaryIO
 
 from netspec.base import limits
@@ -12,7 +13,7 @@ from netspec.base.errors import printable, require
 from netspec.export.writing import Options, write_lines
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Column, Input
-from netspec.model.readout import NO_CLASS, Label
+from netspec.model.readout import NO_CLASS, Label, Output
 from netspec.model.unfolding import unfolded
 from netspec.numeric.exact import written
 from netspec.read.language.declarations import shaped
@@ -54,7 +55,11 @@ def _name(name: str) -> str:
 def _signal_names(circuit: Circuit) -> list[str]:
     """How a sum calls each signal. A unit is renamed if a column or an output has its name."""
     names = list(map(_input, circuit.inputs))
-    reserved = {"", *circuit.domain.positions, *(output.name for output in circuit.targets)}
+    reserved = {
+        "",
+        *circuit.domain.positions,
+        *(output.name for output in (*circuit.targets, *circuit.bitwise.targets)),
+    }
     taken = reserved | set(circuit.signal_names)
     for name in circuit.signal_names[len(names) :]:
         if name in reserved:
@@ -67,6 +72,8 @@ def _signal_names(circuit: Circuit) -> list[str]:
 
 def _input(item: Input) -> str:
     column = _name(item.column)
+    if item.bit:
+        return f"{column}[{item.bit[1]}]"
     if item.category:
         return f"({column} == {spelt(item.category[1])})"
     return column if item.is_number else f"({column} is missing)"
@@ -100,7 +107,7 @@ def _declarations(circuit: Circuit) -> Iterator[str]:
         if column.categories:
             yield from _wrapped(_listed(head + "{", list(map(spelt, column.categories)), "}" + _limits(column)))
         else:
-            yield head + column.type + _limits(column)
+            yield head + (column.declaration if column.width else column.type + _limits(column))
 
 
 def _limits(column: Column) -> str:
@@ -144,7 +151,13 @@ def _readout(circuit: Circuit, names: list[str]) -> Iterator[str]:
     votes = circuit.votes.tolist()
     if circuit.rule == "values":
         is_threshold = [layer.threshold for layer in circuit.layers for _ in range(len(layer))]
-        for output, tap in zip(circuit.targets, circuit.taps.tolist(), strict=True):
+        steps = _step_units(circuit)
+        remaining = iter(circuit.taps.tolist())
+        for output in circuit.targets:
+            if output.width:
+                yield from _word(output, [(names[n], n in steps) for n in islice(remaining, output.width)])
+                continue
+            tap = next(remaining)
             # A threshold unit alone would make the output a bit.
             factor = "1 * " if output.type == "real" and is_threshold[tap - len(circuit.inputs)] else ""
             yield f"output {_name(output.name)} = {factor}{names[tap]}"
@@ -163,6 +176,18 @@ def _readout(circuit: Circuit, names: list[str]) -> Iterator[str]:
         yield from _wrapped([f"readout {circuit.rule}({options[0]}", *options[1:]])
     elif circuit.rule in ("only", "binary"):
         yield f"readout {circuit.rule}"
+
+
+def _step_units(circuit: Circuit) -> set[int]:
+    layers = zip(circuit.layers, circuit.starts, strict=False)
+    return {start + n for layer, start in layers if layer.activation == "step" for n in range(len(layer))}
+
+
+def _word(output: Output, units: list[tuple[str, bool]]) -> Iterator[str]:
+    """From the name of each bit's unit, and whether that puts out 0 or 1."""
+    terms = [(str(1 << n), name if is_step else f"({name} > 0)") for n, (name, is_step) in enumerate(units)]
+    first, *rest = _sum(terms, "0")
+    return _wrapped([f"output {_name(output.name)}: {output.declaration} = {first}", *rest])
 
 
 def _options(circuit: Circuit, implied: list[int]) -> list[str]:

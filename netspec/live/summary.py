@@ -53,7 +53,7 @@ def lines(network: Network) -> list[tuple[str, str]]:
     every = [
         ("method", report.method),
         ("inputs", listing(f"{column.name}: {_type(column)}" for column in network.columns)),
-        ("outputs", listing(target.name for target in network.targets)),
+        ("outputs", listing(f"{t.name}: {t.declaration}" if t.width else t.name for t in network.targets)),
         ("classes", listing(network.classes, 26)),
         ("label", f"column {label}" if label else ""),
         ("rules", _rules(network)),

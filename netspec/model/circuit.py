@@ -109,6 +109,24 @@ class Circuit(Frozen):
         """The same circuit, for rows that are encoded already."""
         return self if self.domain.plain else replace(self, domain=self.domain.flat)
 
+    @property
+    def has_words(self) -> bool:
+        return any(self.domain.widths) or any(self.readout.widths)
+
+    @property
+    def bitwise(self) -> Circuit:
+        """The same circuit, with a column or an output for each bit of a word."""
+        return self._in_bits if self.has_words else self
+
+    @cached_property
+    def _in_bits(self) -> Circuit:
+        return replace(self, domain=self.domain.bitwise, readout=self.readout.bitwise)
+
+    def with_words(self, domain: Domain, outputs: tuple[Output, ...]) -> Circuit:
+        """The reverse of `bitwise`, with the words of this domain and these outputs."""
+        readout = replace(self.readout, targets=outputs) if any(output.width for output in outputs) else self.readout
+        return replace(self, domain=self.domain.with_words(domain), readout=readout)
+
     @cached_property
     def signal_names(self) -> tuple[str, ...]:
         """A distinct name for each signal: x1, x2, H1, H2, A1, ..."""

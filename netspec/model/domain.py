@@ -1,121 +1,31 @@
 """What a network may be asked, and how that becomes the signals of its first layer.
 
-A *column* is what the user has: a number, a flag or a category, perhaps with gaps. An *input* is a signal that
-the first layer reads. A row holds one float for each column: a category is its position in the column's
+A *column* is what the user has: a number, a word, a flag or a category, perhaps with gaps. An *input* is a signal
+that the first layer reads. A row holds one float for each column: a category is its position in the column's
 `categories`, or UNKNOWN, and a gap is NaN.
 """
 
 from __future__ import annotations
 
-import math
-import sys
-from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netspec.base import limits
-from netspec.base.errors import listing, require
+from netspec.base.errors import require
 from netspec.base.lazy import cached_property
+from netspec.model import words
+from netspec.model.columns import UNKNOWN, Column, Input, Range, bit_input, check_column, require_distinct
 from netspec.model.frozen import freeze
 from netspec.model.quantiser import Quantiser, quantised
-from netspec.numeric.exact import Bools, Floats, Ints, written
+from netspec.numeric.exact import Bools, Floats, Ints
 
-UNKNOWN = -1  # a category that is none of the known ones
-_SEVERAL = -2  # bits that name more than one category, which no domain allows
-_LARGEST = sys.float_info.max
+__all__ = ["UNKNOWN", "Column", "Domain", "Input", "Range", "bit_input", "require_distinct"]
 
-NumberType = Literal["real", "int", "bit"]
-Range = tuple[float, float]  # ends included
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: NumberType | Literal["category"] = "real"
-    range: Range | None = None
-    categories: tuple[str, ...] = ()
-    others: bool = False  # whether a category that is not listed is allowed
-    gaps: bool = False  # whether a missing value is allowed
-    fill: float = 0.0  # the number that stands in for one
-    unit: str = ""  # that its numbers were written with, as in 12 kg
-    quantiser: Quantiser | None = None  # with one, the column's input is its level, and not its number
-
-    @property
-    def number_input(self) -> Input:
-        if self.quantiser:
-            return Input(self.name, "int", (float(self.quantiser.low), float(self.quantiser.high)))
-        assert self.type != "category"
-        return Input(self.name, self.type, self.range)
-
-    @property
-    def bounds(self) -> Range:
-        """The lowest and the highest value that is allowed. They are whole unless the column is real."""
-        if self.type == "category":
-            return float(UNKNOWN if self.others else 0), len(self.categories) - 1.0
-        low, high = self.range or (-_LARGEST, _LARGEST)
-        if self.type == "bit":
-            low, high = max(low, 0), min(high, 1)
-        if self.type != "real":
-            low, high = math.ceil(low), math.floor(high)
-        return float(low), float(high)
-
-    @property
-    def declaration(self) -> str:
-        """As a spec has it: `int in 0..9`, `{manual, auto}`."""
-        text: str = self.type
-        if self.type == "category":
-            text = "{" + listing(self.categories, len(self.categories)) + "}" + (" or another" if self.others else "")
-        if self.range:
-            text += f" in {written(self.range[0])}..{written(self.range[1])}"
-        return f"{text} or missing" if self.gaps else text
-
-    def fault(self, value: float) -> str:
-        """Why a cell that `Domain.unreadable` finds cannot be read."""
-        if math.isnan(value):
-            return "NaN or a missing value"
-        return "an unknown category" if self.type == "category" else "infinity"
-
-    def broken_part(self, value: float) -> tuple[str, str]:
-        """For a number that is not allowed: whether it breaks the "type" or the "range", and what that asks for."""
-        if self.type == "bit" and value not in (0, 1):
-            return "type", "0 or 1"
-        if self.type == "int" and value % 1:
-            return "type", "a whole number"
-        low, high = self.range or self.bounds
-        return "range", f"in {written(low)}..{written(high)}"
-
-    def text(self, value: float) -> str:
-        """A value as the user would write it."""
-        if math.isnan(value):
-            return "missing"
-        if self.type != "category":
-            return written(value)
-        return self.categories[int(value)] if value in range(len(self.categories)) else "another"
-
-
-@dataclass(frozen=True)
-class Input:
-    """With neither `category` nor `gap`, it is the number, or the level, of the column of the same name."""
-
-    name: str
-    type: NumberType = "real"
-    range: Range | None = None
-    category: tuple[str, str] | None = None  # (column, value): 1 where that column has that value, else 0
-    gap: str | None = None  # a column: 1 where that column has a gap, else 0
-
-    @property
-    def column(self) -> str:
-        if self.category:
-            return self.category[0]
-        return self.name if self.gap is None else self.gap
-
-    @property
-    def is_number(self) -> bool:
-        return self.category is None and self.gap is None
+_SEVERAL = -2  # bits that make no value of their column, which no domain allows
 
 
 @dataclass(frozen=True)
@@ -133,7 +43,7 @@ class Domain:
             require(len(items) <= limits.INPUTS, f"there are {len(items):,} {what}, and the limit is {limits.INPUTS:,}")
             require_distinct([item.name for item in items], what)
         for column in self.columns:
-            _check_column(column)
+            check_column(column)
         for item in self.inputs:
             require(item.column in self.positions, f"input {item.name} reads no column")
             self._check_input(item, self.columns[self.positions[item.column]])
@@ -143,7 +53,9 @@ class Domain:
 
     def _check_input(self, item: Input, column: Column) -> None:
         if item.is_number:
-            fits = column.type != "category" and item == column.number_input
+            fits = column.type != "category" and not column.width and item == column.number_input
+        elif item.bit:
+            fits = item in column.bit_inputs
         elif item.category:
             fits = item.gap is None and item.category in self._codes
         else:
@@ -157,13 +69,15 @@ class Domain:
 
     @classmethod
     def of_columns(cls, columns: Iterable[Column]) -> Domain:
-        """With an input for each number, for each category, and for each column that may have a gap."""
+        """With an input for each number, bit of a word and category, and for each column that may have a gap."""
         columns = tuple(columns)
         taken = {column.name for column in columns}
 
         inputs = []
         for column in columns:
-            if column.type != "category":
+            if column.width:
+                inputs += column.bit_inputs
+            elif column.type != "category":
                 inputs.append(column.number_input)
             inputs += [bit_input(column, value, taken) for value in column.categories]
             if column.gaps:
@@ -182,6 +96,8 @@ class Domain:
             if item.category:
                 categories.setdefault(name, {})[item.category[1]] = None
                 columns[name] = column if column.type == "category" else replace(column, type="category")
+            elif item.bit:
+                columns[name] = column if item.bit[1] < column.width else Column.word(name, item.bit[1] + 1)
             elif item.is_number:
                 columns[name] = column if column.quantiser else replace(column, type=item.type, range=item.range)
             else:
@@ -229,6 +145,38 @@ class Domain:
     def flat(self) -> Domain:
         """The domain of encoded rows, in which each input is a column."""
         return self if self.plain else Domain.of_columns(Column(i.name, i.type, i.range) for i in self.inputs)
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """For each column, its number of bits if it is a word, and else 0."""
+        return tuple(column.width for column in self.columns)
+
+    @cached_property
+    def bitwise(self) -> Domain:
+        """With a column for each bit of a word, in the word's place. Conditions count these columns."""
+        if not any(self.widths):
+            return self
+        columns: list[Column] = []
+        for column in self.columns:
+            columns += [Column(item.name, "bit") for item in column.bit_inputs] or [column]
+        return Domain(tuple(columns), tuple(replace(item, bit=None) for item in self.inputs))
+
+    def with_words(self, model: Domain) -> Domain:
+        """The reverse of `bitwise`, with the words of the model."""
+        bits = {item.name: item for column in model.columns for item in column.bit_inputs}
+        columns = {}
+        for column in self.columns:
+            if column.name in bits:
+                require(not column.quantiser, "a word cannot be quantised", f"declare {bits[column.name].column}: int")
+                column = model.columns[model.positions[bits[column.name].column]]
+            columns[column.name] = column
+        return Domain(tuple(columns.values()), tuple(bits.get(item.name, item) for item in self.inputs))
+
+    @cached_property
+    def _word_bits(self) -> tuple[Ints, NDArray[np.int32]]:
+        """The inputs that are bits of words, and their places in those."""
+        places = {n: item.bit[1] for n, item in enumerate(self.inputs) if item.bit}
+        return _constant(list(places), np.int64), _constant(list(places.values()), np.int32)
 
     @cached_property
     def bounds(self) -> Floats:
@@ -339,12 +287,15 @@ class Domain:
         x[:, others] = numbers
         if levels := list(self.quantisers):
             x[:, levels] = quantised(x[:, levels], *self._quantising)
+        bits, places = self._word_bits
+        if len(bits):
+            x[:, bits] = words.bits_of(x[:, bits], places)
         return x
 
     @cached_property
     def decodable(self) -> bool:
         """Whether the inputs tell all that the columns hold."""
-        wanted = sum(len(column.categories) or 1 for column in self.columns)
+        wanted = sum(len(column.categories) or column.width or 1 for column in self.columns)
         return len(self.inputs) == wanted and not self.gaps.any() and not self.quantisers
 
     def decode(self, x: Floats) -> Floats:
@@ -354,6 +305,10 @@ class Domain:
         rows = np.empty((len(x), len(self.columns)))
         for position, column in enumerate(self.columns):
             own = np.flatnonzero(self.sources == position)
+            if column.width:
+                worth = [2.0 ** bit[1] for n in own if (bit := self.inputs[n].bit)]
+                rows[:, position] = np.where(np.isin(x[:, own], (0, 1)).all(axis=1), x[:, own] @ worth, _SEVERAL)
+                continue
             if column.type != "category":
                 rows[:, position] = x[:, own[0]]
                 continue
@@ -367,41 +322,7 @@ class Domain:
         return f"({', '.join(column.text(value) for column, value in zip(self.columns, row, strict=True))})"
 
 
-def bit_input(column: Column, category: str | None, taken: set[str]) -> Input:
-    """The input for a category, or with None for the column's gaps. Its name is new, and is added to `taken`."""
-    name = f"{column.name} is missing" if category is None else f"{column.name}={category}"
-    while name in taken:
-        name += "'"
-    taken.add(name)
-    if category is None:
-        return Input(name, "bit", gap=column.name)
-    return Input(name, "bit", category=(column.name, category))
-
-
-def require_distinct(names: Sequence[object], what: str) -> None:
-    if len(set(texts := list(map(repr, names)))) < len(texts):
-        require(False, f"{Counter(texts).most_common(1)[0][0]} is among the {what} twice")
-
-
 def _constant(values: Sequence[Any], dtype: type) -> NDArray[Any]:
     array: NDArray[Any] = np.array(values, dtype)
     freeze(array)
     return array
-
-
-def _check_column(column: Column) -> None:
-    name = column.name
-    require(column.type in ("real", "int", "bit", "category"), f"the type of {name} must be real, int or bit")
-    if column.type == "category":
-        require(column.categories and not column.range, f"the column {name} needs categories, and no range")
-        require(not column.quantiser, f"the column {name} holds categories, so it cannot have a quantiser")
-        require_distinct(column.categories, f"categories of {name}")
-        return
-    require(not column.categories and not column.others, f"the column {name} holds both numbers and categories")
-    if column.range:
-        in_order = -_LARGEST <= column.range[0] <= column.range[1] <= _LARGEST
-        require(in_order, f"the range of input {name} must be two finite numbers, the lower first")
-    if column.gaps:
-        low, high = column.bounds
-        fits = low <= column.fill <= high and (column.type == "real" or column.fill % 1 == 0)
-        require(fits, f"the number that fills a gap in {name} is not {column.declaration}")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netspec.base.lazy import cached_property
+from netspec.model import words
+from netspec.model.columns import Column
 from netspec.model.frozen import Frozen, freeze
 from netspec.numeric.exact import Bools, Floats, Ints
 
@@ -28,7 +31,39 @@ RULES: dict[Rule, str] = {
 @dataclass(frozen=True)
 class Output:
     name: str
-    type: Literal["real", "bit"] = "real"
+    type: Literal["real", "bit", "uint"] = "real"
+    width: int = 0  # of a uint, which has a tap for each bit, from the lowest
+
+    @property
+    def column(self) -> Column:
+        """The values that it may have."""
+        return Column.word(self.name, self.width) if self.type == "uint" else Column(self.name, self.type)
+
+    @property
+    def declaration(self) -> str:
+        return self.column.declaration
+
+
+def bitwise_outputs(outputs: Iterable[Output]) -> tuple[Output, ...]:
+    """With an output for each bit of a word, in the word's place."""
+    found: list[Output] = []
+    for output in outputs:
+        found += [Output(name, "bit") for name in words.bit_names(output.name, output.width)] or [output]
+    return tuple(found)
+
+
+def with_words(outputs: Iterable[Output], widths: Mapping[str, int]) -> tuple[Output, ...]:
+    """The reverse of `bitwise_outputs`, for words of these names and widths. Bits that are out of order stay bits."""
+    outputs = tuple(outputs)
+    firsts = {output.name: position for position, output in enumerate(outputs)}
+    owners: dict[str, Output] = {}
+    for name, width in widths.items():
+        word = Output(name, "uint", width)
+        bits = bitwise_outputs([word])
+        first = firsts.get(bits[0].name, 0)
+        if outputs[first : first + width] == bits:
+            owners |= {bit.name: word for bit in bits}
+    return tuple(dict.fromkeys(owners.get(output.name, output) for output in outputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +71,9 @@ class Readout(Frozen):
     """`taps` has the signal numbers of the output units, and `votes` the class position that each stands for.
 
     Left out, the taps are the last layer, and each votes for its own position. With the rule "values", the taps
-    are the `targets` in order. The rules "first", "only" and "binary" read threshold units. Under "largest", a unit
-    may vote for NO_CLASS, which is how a network refuses rows that are far from its data.
+    are the `targets` in order, and a word has one for each bit. The rules "first", "only" and "binary" read threshold
+    units. Under "largest", a unit may vote for NO_CLASS, which is how a network refuses rows that are far from its
+    data.
     """
 
     rule: Rule
@@ -65,13 +101,24 @@ class Readout(Frozen):
 
     @cached_property
     def bits(self) -> Bools:
-        """Which of the targets are bits."""
-        return np.array([target.type == "bit" for target in self.targets], bool)
+        """Which of the taps are bits. Without words, there is a tap for each target."""
+        return np.array([target.type == "bit" for target in self.bitwise.targets], bool)
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """For each target, its number of bits if it is a word, and else 0."""
+        return tuple(target.width for target in self.targets)
+
+    @cached_property
+    def bitwise(self) -> Readout:
+        """With a target for each tap."""
+        return replace(self, targets=bitwise_outputs(self.targets)) if any(self.widths) else self
 
     def answers(self, signals: Floats) -> NDArray[Any]:
         """Class positions or outputs, from a column of signals for each tap. The signals are taken as exact."""
         if self.rule == "values":
-            return np.maximum(signals, np.where(self.bits, 0, -np.inf).astype(signals.dtype))
+            values = np.maximum(signals, np.where(self.bits, 0, -np.inf).astype(signals.dtype))
+            return words.packed(values, self.widths) if any(self.widths) else values
         if self.rule == "largest":
             return np.asarray(self.votes[signals.argmax(axis=1)])
         fired = signals > 0
@@ -108,7 +155,7 @@ class Readout(Frozen):
     def meaning(self, tap: int) -> str:
         """The class or output of the tap at this place in the order."""
         if self.rule == "values":
-            return self.targets[tap].name
+            return self.bitwise.targets[tap].name
         if self.votes[tap] == NO_CLASS:
             return "no class"
         return str(self.classes[1 if self.rule == "binary" else self.votes[tap]])

@@ -142,10 +142,10 @@ def mark(answer: Callable[[Floats], NDArray[Any]], rows: Rows, targets: Sequence
 
 
 def wrong_rows(given: NDArray[Any], wanted: NDArray[Any], targets: Sequence[Output]) -> Bools:
-    """Which rows have a wrong class or bit. No answer is wrong, and a wanted NaN is "don't care"."""
+    """Which rows have a wrong class, bit or word. No answer is wrong, and a wanted NaN is "don't care"."""
     if not targets:
         return np.asarray(given != wanted)
-    bits = np.array([target.type == "bit" for target in targets])
+    bits = np.array([target.type != "real" for target in targets])
     return np.asarray(((given != wanted) & ~np.isnan(wanted) & bits).any(axis=1))
 
 
@@ -163,4 +163,5 @@ def unmet(given: NDArray[Any], wanted: NDArray[Any], targets: Sequence[Output]) 
     if not targets:
         return np.asarray(given != wanted)
     room = 1e-6 * np.nan_to_num(np.abs(wanted)).max(axis=0, initial=0) + 1e-12
+    room[[bool(target.width) for target in targets]] = 0
     return np.asarray(~((np.abs(given - wanted) <= room) | np.isnan(wanted)).all(axis=1))

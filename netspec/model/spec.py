@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec.base.errors import Place
+from netspec.model import words
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Claim, Condition
 from netspec.model.domain import Domain, Input
 from netspec.model.frozen import Frozen, freeze
-from netspec.model.readout import Label, Output, Readout, Rule
+from netspec.model.readout import Label, Output, Readout, Rule, bitwise_outputs
 from netspec.numeric.exact import Floats, Ints
 
 Setting = Decimal | bool | str | tuple["Setting", ...]
@@ -72,7 +73,8 @@ class Rows(Frozen):
 class Spec:
     """Either `classes` or `outputs` is filled, and at least one of `rows`, `rules` and `network`.
 
-    Rules for classes stand in front of the rows of a data table, or of the network.
+    Rules for classes stand in front of the rows of a data table, or of the network. Rules and claims count the
+    columns and outputs of `bitwise`, in which a word is its bits.
     """
 
     domain: Domain
@@ -117,12 +119,37 @@ class Spec:
     @property
     def task(self) -> Task:
         """What the method has to do. Where rules stand in front of rows or a network, that is the task of those."""
-        only_bits = all(column.type == "bit" and not column.gaps for column in self.domain.columns)
+        only_bits = all(column.type == "bit" and not column.gaps for column in self.domain.bitwise.columns)
         if self.rules and not self.has_rules_in_front and (self.classes or not only_bits):
             return "rules"
         if self.outputs:
-            return "bits" if all(output.type == "bit" for output in self.outputs) else "reals"
+            return "bits" if all(output.type != "real" for output in self.outputs) else "reals"
         return "data" if self.from_data else "points"
+
+    @property
+    def has_words(self) -> bool:
+        return any(self.domain.widths) or any(output.width for output in self.outputs)
+
+    @property
+    def bitwise(self) -> Spec:
+        """The same spec with a column or an output for each bit of a word."""
+        if not self.has_words:
+            return self
+
+        def in_bits(rows: Rows | None) -> Rows | None:
+            if rows is None:
+                return None
+            y = words.unpacked(rows.y, [output.width for output in self.outputs]) if self.outputs else rows.y
+            return replace(rows, x=words.unpacked(rows.x, self.domain.widths), y=y)
+
+        spec = replace(self, domain=self.domain.bitwise, outputs=bitwise_outputs(self.outputs))
+        network = self.network and self.network.bitwise
+        return replace(spec, rows=in_bits(self.rows), expects=in_bits(self.expects), network=network)
+
+    def rows_in_words(self, rows: Rows) -> Rows:
+        """Rows of `bitwise`, as this spec has them."""
+        y = words.packed(rows.y, [output.width for output in self.outputs]) if self.outputs else rows.y
+        return replace(rows, x=words.packed(rows.x, self.domain.widths), y=y)
 
     def option_place(self, name: str) -> Place | None:
         return self.method.places.get(name, self.method.place) if self.method else None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError, counted, nearest, require
+from netspec.model import words
 from netspec.model.domain import Domain, require_distinct
 from netspec.model.layer import Activation, Layer, check_size
 from netspec.model.readout import NO_CLASS, RULES, Label, Readout
@@ -78,9 +79,15 @@ def _check_rule(readout: Readout) -> None:
     require(0 < readout.temperature < math.inf, "the temperature must be a finite number above 0")
     if rule == "values":
         require(not classes, "a network with the rule values has outputs, and no classes")
-        in_order = np.array_equal(votes, np.arange(len(readout.targets)))
-        require(in_order, f"{counted(len(readout.targets), 'output')} cannot come from {counted(taps, 'unit')}")
-        require_distinct([item.name for item in readout.targets], "outputs")
+        for item in readout.targets:
+            fits = 1 <= item.width <= words.WIDEST if item.type == "uint" else not item.width
+            require(fits, f"the output {item.name} must be real, bit, or uint with a width from 1 to {words.WIDEST}")
+        tapped = readout.bitwise.targets
+        in_order = np.array_equal(votes, np.arange(len(tapped)))
+        require(in_order, f"{counted(len(tapped), 'output')} cannot come from {counted(taps, 'unit')}")
+        require_distinct(
+            [item.name for item in readout.targets if item.width] + [item.name for item in tapped], "outputs"
+        )
     else:
         require(not readout.targets, f"the rule {rule} picks a class, so there can be no outputs")
         lowest = NO_CLASS if rule == "largest" else 0

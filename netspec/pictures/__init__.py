@@ -76,6 +76,10 @@ def answers(
     _need_matplotlib()
     from netspec.pictures import grids, importance, regions, regression, style
 
+    bits = {item.name for item in circuit.inputs if item.bit}
+    if bits and bits.isdisjoint([*axes, *(at or ())]):
+        scenes.held_bits(circuit.domain, at or {})  # which refuses a value that its word cannot hold
+        circuit, spec = scenes.as_numbers(circuit, spec)
     scene = scenes.scene(circuit, spec, axes=axes, at=at, method=method, fine=True)
     if isinstance(scene, PlaneScene):
         figure = regions.draw(scene)

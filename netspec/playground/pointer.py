@@ -41,7 +41,8 @@ def probed(shown: Shown, inputs: Sequence[float], view: Json) -> Json:
             if len(rivals):
                 fires[rivals[signals[rivals].argmax()]] = True
         firing = np.flatnonzero(fires).tolist()
-    return {"answer": answer, "text": text, "point": point_text(x[0]), "firing": firing}
+    point = own.domain.decode(x)[0] if own.has_words and own.domain.decodable else x[0]
+    return {"answer": answer, "text": text, "point": point_text(point), "firing": firing}
 
 
 def edited(text: str, syntax: Syntax, shown: Shown, edit: Json) -> str:

@@ -103,7 +103,7 @@ def parse_claim(text: str, circuit: Circuit, origin: str = "--assert") -> Claim:
 
     document = Document(text, origin)
     condition = parse_piece(document, document.text, "condition")
-    scope = claim_scope(Scope(document, circuit.domain), circuit.classes, circuit.targets, circuit)
+    scope = claim_scope(Scope(document, circuit.domain.bitwise), circuit.classes, circuit.targets, circuit)
     claim = read_claim(scope, Assertion("assert", condition, condition.span))
     if document.problems:
         raise document.error()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from netspec.base.lazy import cached_property
 from netspec.base.progress import stage
+from netspec.model import words
 from netspec.model.circuit import Circuit
 from netspec.model.readout import NO_CLASS
 from netspec.model.report import Marks, mark
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
+_BITS_AT_ONCE = 1 << 22  # of words that are split
 _SAMPLE = 2048  # the most rows of a batch that an accelerator is tuned to
 _SMALL_BATCH = 256
 _STREAMING_BATCH = 50_000
@@ -67,6 +69,7 @@ class Engine:
         self._rows_seen = 0
         self._retune_at = 0
         self._recent: list[Floats] = []  # samples of the latest batches
+        self._of_bits = Engine(circuit.bitwise, accelerate) if circuit.has_words else None  # accelerators take no words
 
     def answers(self, x: NDArray[Any]) -> NDArray[Any]:
         """Class positions, or the outputs of a circuit that has no classes."""
@@ -76,6 +79,8 @@ class Engine:
         return mark(self.answers, rows, self.circuit.targets)
 
     def classify(self, x: NDArray[Any]) -> Ints:
+        if self._of_bits:
+            return self._by_bits(self._of_bits.classify, x)
         answers = np.empty(len(x), np.int64)
         accelerator = self._accelerator_for(x) if self.accelerate else None
         if accelerator is None:
@@ -96,6 +101,10 @@ class Engine:
         if not (self.domain.plain or accelerator.takes_columns):
             step = min(step, max(64, _ENCODED_AT_ONCE // len(self.domain.inputs)))
         return self._in_parts(work, step, self.reference.classify, x, answers, NO_CLASS)
+
+    def _by_bits(self, answer: Callable[[Floats], NDArray[Any]], x: NDArray[Any]) -> NDArray[Any]:
+        parts = np.array_split(x, 1 + len(x) * self.circuit.starts[0] // _BITS_AT_ONCE)
+        return np.concatenate([answer(words.unpacked(part, self.domain.widths)) for part in parts])
 
     def _in_parts(
         self,
@@ -136,15 +145,21 @@ class Engine:
 
     def outputs(self, x: NDArray[Any]) -> Floats:
         """The signals of the output units."""
+        if self._of_bits:
+            return self._by_bits(self._of_bits.outputs, x)
         return self._from_outputs(np.asarray, self.reference.outputs, x, len(self.circuit.taps))
 
     def values(self, x: NDArray[Any]) -> Floats:
         """A column for each of the circuit's targets, with bits as 0 and 1."""
+        if bits := self._of_bits:
+            return self._by_bits(lambda rows: self.circuit.readout.answers(bits.outputs(rows)), x)
         return self.circuit.readout.answers(self.outputs(x))
 
     def probabilities(self, x: NDArray[Any]) -> Floats:
         """A column for each class: the softmax of its best score. With no scores, all goes to the answer."""
         circuit = self.circuit
+        if self._of_bits:
+            return self._by_bits(self._of_bits.probabilities, x)
         if circuit.rule == "largest":
             return self._from_outputs(circuit.readout.probabilities, self._softmax, x, len(circuit.classes))
         if circuit.has_scores:

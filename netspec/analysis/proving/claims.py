@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from netspec.analysis.proving.budget import Budget, Undecided
+from netspec.analysis.proving.in_words import in_words
 from netspec.analysis.proving.inquiry import Inquiry
 from netspec.analysis.proving.lifting import Lifted
 from netspec.analysis.proving.results import Result, answer_words, named, point_words
@@ -13,7 +14,7 @@ from netspec.analysis.proving.scene import Scene
 from netspec.base.progress import stage
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Claim
-from netspec.model.domain import Column
+from netspec.model.domain import Column, Domain
 
 SECONDS = 60.0  # for each claim, unless the user gives another limit
 
@@ -21,6 +22,9 @@ SECONDS = 60.0  # for each claim, unless the user gives another limit
 def prove(circuit: Circuit, claim: Claim, seconds: float = SECONDS, columns: Sequence[Column] | None = None) -> Result:
     """`columns` are those that the claim counts, with the domain to prove it on. By default they are the circuit's."""
     columns = circuit.domain.columns if columns is None else columns
+    if circuit.has_words or any(column.width for column in columns):
+        bits = Domain(tuple(columns)).bitwise.columns
+        return in_words(prove(circuit.bitwise, claim, seconds, bits), columns, circuit.targets)
     conditions = claim.premise, claim.conclusion
     place = f"{claim.place.file}:{claim.place.line}" if claim.place and claim.place.line else ""
 

@@ -31,8 +31,8 @@ _Changes = Iterator[tuple[int, str, Found]]  # each with its place in the list, 
 def differences(old: Side, new: Side, seconds: float, tolerance: float = 0.0) -> Result:
     """On every row that either network allows."""
     if old.has_words or new.has_words:
-        parts = [part for circuit in (old, new) for part in (*circuit.domain.columns, *circuit.targets)]
-        return in_words(differences(old.bitwise, new.bitwise, seconds, tolerance), parts)
+        parts = old.domain.columns, old.targets, new.domain.columns, new.targets
+        return in_words(differences(old.bitwise, new.bitwise, seconds, tolerance), *parts)
     require(bool(old.targets) == bool(new.targets), "one of these networks has classes, and the other has outputs")
     require(tolerance >= 0, "the tolerance must be 0 or more")
     require(old.targets or not tolerance, "a tolerance is for real outputs, and these networks have classes")

@@ -32,8 +32,8 @@ _MOST_ROWS = 20  # that are named one by one
 def against(circuit: Circuit, spec: Spec, model: Side | None, seconds: float) -> Result:
     """`model` is the spec's rules or their network, if they say all that there is to say."""
     if circuit.has_words or spec.has_words:
-        parts = [*circuit.domain.columns, *circuit.targets, *spec.domain.columns, *spec.outputs]
-        return in_words(against(circuit.bitwise, spec.bitwise, model and model.bitwise, seconds), parts)
+        parts = circuit.domain.columns, circuit.targets, spec.domain.columns, spec.outputs
+        return in_words(against(circuit.bitwise, spec.bitwise, model and model.bitwise, seconds), *parts)
     name = spec.files[0] if spec.files else "the spec"
     try:
         circuit = _in_terms_of(circuit, spec)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec.base.errors import NetspecError, Place, nearest, require
-from netspec.convert.description import items, read_output, read_readout
+from netspec.convert.description import items, joined_outputs, read_output, read_readout, split_outputs
 from netspec.convert.tables.table import Table, Tap, add_units, domain_of, finish
 from netspec.convert.tables.wording import NO_CLASS_TEXT, shown
 from netspec.model.builder import Builder
@@ -54,18 +54,22 @@ def circuit_of(table: Table) -> Circuit:
     dtype = str(fields.get("label_dtype"))
     fields["label_dtype"] = dtype if fits_dtype(fields["classes"], dtype) else "object"
     readout = read_readout(fields, np.array([signals[name] for name in taps]), np.array(votes))
-    return finish(builder, readout, table.details)
+    return finish(builder, joined_outputs(readout, _recorded(table)), table.details)
+
+
+def _recorded(table: Table) -> tuple[dict[str, Any], ...]:
+    return items(table.details.get("outputs", ()), "the outputs", dict)
 
 
 def _known(table: Table) -> list[Any]:
     """The recorded classes, or the names of the recorded outputs."""
     if table.rule == "values":
-        return [read_output(item).name for item in items(table.details.get("outputs", ()), "the outputs", dict)]
+        return [read_output(item).name for item in split_outputs(_recorded(table))]
     return list(items(table.details.get("classes", ()), "the classes", str, int, float, bool))
 
 
 def _outputs(table: Table, taps: list[str]) -> list[dict[str, Any]]:
-    recorded = {shown(item.get("name")): item for item in items(table.details.get("outputs", ()), "outputs", dict)}
+    recorded = {shown(item.get("name")): item for item in split_outputs(_recorded(table))}
     thresholds = {unit.name for unit in table.units if unit.activation in RESTING}
     outputs = []
     for unit, tap in zip(taps, table.taps, strict=True):

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from netspec.base.errors import NetspecError, Place
-from netspec.convert.description import describe, to_json
+from netspec.convert.description import describe, describe_part, to_json
 from netspec.convert.tables.wording import NO_CLASS_TEXT, declaration, declared_input, shown
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Domain, Input
@@ -49,13 +48,13 @@ def _details(circuit: Circuit) -> dict[str, Any]:
     found |= {key: described[key] for key, usual in _USUAL.items() if described[key] != usual}
     if circuit.domain != Domain.of_inputs(circuit.inputs) or not all(map(_reads_back, circuit.inputs)):
         found["columns"] = described["columns"]
-        found["inputs"] = [asdict(item) for item in circuit.inputs if not _reads_back(item)]
+        found["inputs"] = [describe_part(item) for item in circuit.inputs if not _reads_back(item)]
     if widths(circuit) != [len(circuit.inputs), *map(len, circuit.layers[:-1])]:
         found["widths"] = widths(circuit)
     names = [*circuit.signal_names, *(layer.kind for layer in circuit.layers)]
     if changed := {shown(name): name for name in names if shown(name) != name}:
         found["names"] = changed
-    answers = [*map(shown, circuit.classes or [item.name for item in circuit.targets]), "", NO_CLASS_TEXT]
+    answers = [*map(shown, circuit.classes or [item.name for item in circuit.bitwise.targets]), "", NO_CLASS_TEXT]
     if len(set(answers)) < len(answers) or (np.diff(circuit.taps) <= 0).any():
         found["taps"] = [circuit.signal_names[tap] for tap in circuit.taps.tolist()]
         found["votes"] = circuit.votes

@@ -56,8 +56,10 @@ def shown(name: object) -> str:
 
 
 def declaration(item: Input) -> str:
-    """`int in 0..9`."""
+    """`int in 0..9`, `bit 3 of a`."""
     text = item.type + (f" in {written(item.range[0])}..{written(item.range[1])}" if item.range else "")
+    if item.bit:
+        return f"{text} {item.bit[1]} of {item.bit[0]}"
     if item.gap is not None:
         return f"{text}, 1 where {item.gap} is missing"
     return f"{text}, 1 where {item.category[0]} is {item.category[1]}" if item.category else text
@@ -65,6 +67,8 @@ def declaration(item: Input) -> str:
 
 def declared_input(name: str, text: str) -> Input:
     """The reverse of `declaration`."""
+    if bit := re.fullmatch(r"(?s)bit ([0-9]{1,3}) of (.*)", text):
+        return read_input({"name": name, "type": "bit", "bit": [bit[2], int(bit[1])]})
     match = _DECLARATION.fullmatch(text)
     try:
         ends = match and match[2] and [float(match[2]), float(match[3])]

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from netspec.base.errors import NetspecError
+from netspec.export.code import c_words
 from netspec.export.code.c_cost import rough_footprint
 from netspec.export.code.c_function import Function
 from netspec.export.code.c_names import Names
@@ -17,6 +18,7 @@ from netspec.export.code.firmware import header as int8
 from netspec.export.code.interpreter import Interpreter
 from netspec.export.code.plan import Checked
 from netspec.export.code.probes import snapped
+from netspec.export.code.words import in_bits
 from netspec.export.writing import Options, check_bytes, write_lines
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats
@@ -27,11 +29,15 @@ _TEST_TOLERANCE = 1e-3  # of a real output, or of 1 if that is larger
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
     if (options.precision, options.target) == ("float64", "avr"):
         raise NetspecError("an AVR has no 64-bit floats", help="use the precision int8 or float32")
-    checked = checked_plan(circuit, options, walks=True)
+    bits, options = in_bits(circuit, options)
+    checked = checked_plan(bits, options, walks=True)
     if checked.plan.tree and options.precision != "int8" and options.max_bytes is not None:
         too_large = Function(checked.plan, "net").tables.bytes > options.max_bytes
-        checked = checked_plan(circuit, options) if too_large else checked  # layers are slower, but can be smaller
-    sections, notes = (int8.sections if options.precision == "int8" else _sections)(checked, options)
+        checked = checked_plan(bits, options) if too_large else checked  # layers are slower, but can be smaller
+    of_bits = int8.sections if options.precision == "int8" else _sections
+    sections, notes = (
+        c_words.sections(circuit, checked, options, of_bits) if circuit.has_words else of_bits(checked, options)
+    )
     for section in filter(None, sections):
         write_lines(file, [*section, ""])
     write_lines(file, ["#endif"])

@@ -7,11 +7,14 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from netspec.base.errors import NetspecError, optional
-from netspec.convert.description import describe_column, to_json
+from netspec.convert.description import describe_part, to_json
+from netspec.convert.from_onnx.own_words import INPUT_BITS
 from netspec.export.code.checking import checked_plan
 from netspec.export.code.plan import Numbers, Plan, Step
+from netspec.export.code.words import in_bits
 from netspec.export.provenance import version
 from netspec.export.writing import Options, check_bytes
+from netspec.model import words
 from netspec.model.circuit import Circuit
 from netspec.model.layer import RESTING, Matrix
 from netspec.model.readout import NO_CLASS
@@ -29,8 +32,8 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
     helper = optional("onnx", "onnx").helper
     if options.precision in ("int", "int8"):
         raise NetspecError("ONNX runtimes lack integer layers", help="use float32 or float64, or export C (.h)")
-    plan, notes, _ = checked_plan(circuit, options)
-    graph = _Graph(plan)
+    plan, notes, _ = checked_plan(*in_bits(circuit, options))
+    graph = _Graph(plan, circuit)
     check_bytes(graph.bytes, options)
     if plan.precision == "float64":
         notes.append(_FLOAT64_RUNTIMES)
@@ -42,15 +45,18 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
         producer_version=version(),
         doc_string=" ".join(notes),
     )
+    columns = (circuit if circuit.has_words else plan).domain.columns
     metadata = {
-        "inputs": [column.name for column in plan.domain.columns],
-        "columns": list(map(describe_column, plan.domain.columns)),
+        "inputs": [column.name for column in columns],
+        "columns": list(map(describe_part, columns)),
         "classes": plan.readout.classes,
-        "outputs": [target.name for target in plan.readout.targets],
+        "outputs": [target.name for target in circuit.targets],
         "label_column": plan.readout.label,
         "label_dtype": plan.readout.label_dtype,
         **options.provenance.fields(rounds=True),
     }
+    if circuit.has_words:
+        metadata["words"] = list(map(describe_part, circuit.targets))
     helper.set_model_props(model, {key: to_json(value) for key, value in metadata.items()})
     file.write(model.SerializeToString())
     return (*notes, f"Its tables take {graph.bytes:,} bytes.")
@@ -59,8 +65,9 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
 class _Graph:
     """A tensor is passed around by its name. Each has a row for each row of `x`."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, circuit: Circuit) -> None:
         self.plan = plan
+        self.circuit = circuit
         self.onnx = optional("onnx", "onnx")
         self.float_type = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(plan.dtype))
         self.int_type = self.onnx.TensorProto.INT64
@@ -68,8 +75,9 @@ class _Graph:
         self.constants: list[Any] = []
         self.bytes = 0
 
+        self.x = self._split_words() if circuit.has_words else "x"
         present, allowed = self._limits()
-        blocks = ["x" if plan.features_are_columns else self._features(present)]  # then the signals of each step
+        blocks = [self.x if plan.features_are_columns else self._features(present)]  # then the signals of each step
         for step in plan.steps:
             blocks.append(self._step(step, self._signals_from(blocks, step.first)))
         if plan.readout.targets:
@@ -79,8 +87,8 @@ class _Graph:
 
     def finished(self) -> Any:
         helper = self.onnx.helper
-        targets = self.plan.readout.targets
-        x = helper.make_tensor_value_info("x", self.float_type, ["N", len(self.plan.domain.columns)])
+        targets = self.circuit.targets
+        x = helper.make_tensor_value_info("x", self.float_type, ["N", len(self.circuit.domain.columns)])
         if targets:
             answer = helper.make_tensor_value_info("y", self.float_type, ["N", len(targets)])
         else:
@@ -109,22 +117,36 @@ class _Graph:
     def _count(self, flags: str, keepdims: int = 0) -> str:
         return self.op("ReduceSum", self._as_floats(flags), [1], keepdims=keepdims)
 
+    def _split_words(self) -> str:
+        def floor(values: str) -> str:
+            nearest = self.op("Round", values)
+            return self.op("Sub", nearest, self._as_floats(self.op("Greater", nearest, values)))
+
+        splitting = words.Splitting.of(self.circuit.domain.widths)
+        spread = self.op("Gather", "x", splitting.sources, axis=1)
+        scaled = self.op("Mul", spread, splitting.scales)
+        own = self.op("Where", splitting.lowest, scaled, floor(scaled))
+        higher = self.op("Mul", floor(self.op("Mul", spread, splitting.scales / 2)), 2.0)
+        return self.op("Sub", own, self.op("Where", splitting.highest, 0.0, higher), name=INPUT_BITS)
+
     def _limits(self) -> tuple[str, str]:
         """Which cells hold a value that is allowed, and which rows get an answer."""
         limits = self.plan.limits
-        present = self.op("And", self.op("GreaterOrEqual", "x", limits.low), self.op("LessOrEqual", "x", limits.high))
+        present = self.op(
+            "And", self.op("GreaterOrEqual", self.x, limits.low), self.op("LessOrEqual", self.x, limits.high)
+        )
         if limits.whole.any():
-            is_whole = self.op("Equal", "x", self.op("Round", "x"))
+            is_whole = self.op("Equal", self.x, self.op("Round", self.x))
             present = self.op("And", present, self.op("Or", is_whole, ~limits.whole))
         fine = present
         if limits.gaps.any():
-            fine = self.op("Or", present, self.op("And", self.op("IsNaN", "x"), limits.gaps))
+            fine = self.op("Or", present, self.op("And", self.op("IsNaN", self.x), limits.gaps))
         count = self._count(fine, keepdims=1 if self.plan.readout.targets else 0)
         return present, self.op("Greater", count, len(limits.low) - 0.5)
 
     def _features(self, present: str) -> str:
         encoding = self.plan.encoding
-        filled = self.op("Where", present, "x", encoding.fills)  # a bad code is replaced too, or Gather would fail
+        filled = self.op("Where", present, self.x, encoding.fills)  # a bad code is replaced too, or Gather would fail
         parts = []
         if len(encoding.numbers):
             numbers = self.op("Gather", filled, encoding.numbers, axis=1)
@@ -134,7 +156,7 @@ class _Graph:
             counts = self._floor(self.op("Gather", filled, encoding.levels, axis=1), *limits)
             parts.append(self.op("Sub", counts, offsets))
         if len(encoding.gaps):
-            parts.append(self._as_floats(self.op("IsNaN", self.op("Gather", "x", encoding.gaps, axis=1))))
+            parts.append(self._as_floats(self.op("IsNaN", self.op("Gather", self.x, encoding.gaps, axis=1))))
         if len(encoding.matches):
             codes = self.op("Gather", filled, encoding.matches, axis=1)
             parts.append(self._as_floats(self.op("Equal", codes, encoding.codes)))
@@ -212,7 +234,10 @@ class _Graph:
 
     def _outputs(self, signals: str, allowed: str) -> None:
         lowest = np.where(self.plan.readout.bits, 0.0, -np.inf)
-        self.op("Where", allowed, self.op("Max", signals, lowest), np.nan, name="y")
+        has_words = self.circuit.has_words
+        values = self.op("Where", allowed, self.op("Max", signals, lowest), np.nan, name="" if has_words else "y")
+        if has_words:
+            self.op("MatMul", values, words.joining(self.circuit.readout.widths), name="y")
 
     def _class(self, signals: str, features: str, allowed: str) -> None:
         readout = self.plan.readout

@@ -11,6 +11,8 @@ import torch
 from netspec.base.errors import NetspecError
 from netspec.export.code.floats import float_plan, with_allowances
 from netspec.export.code.plan import Entries, Plan, Step
+from netspec.export.code.words import check_widths
+from netspec.model import words
 from netspec.model.circuit import Circuit
 from netspec.model.layer import QRELU_TOP, RESTING
 from netspec.model.readout import NO_CLASS, Output, Readout
@@ -18,9 +20,12 @@ from netspec.model.readout import NO_CLASS, Output, Readout
 Tensor = Any
 
 
-def to_module(circuit: Circuit, precision: str) -> Module:
+def to_module(circuit: Circuit, precision: str) -> Any:
     if precision not in ("float64", "float32"):
         raise NetspecError(f"a module cannot have the precision {precision}", help="choose float64 or float32")
+    if circuit.has_words:
+        check_widths(circuit, precision)
+        return WordModule(to_module(circuit.bitwise, precision), circuit)
     lowered = circuit
     if circuit.rule == "largest":
         # A plan may scale or shift scores that are only compared. As outputs, they keep their values.
@@ -40,6 +45,13 @@ def _keep(module: Any, plan: Plan, **arrays: Any) -> None:
     """As buffers, which move with the module to another device."""
     for name, values in arrays.items():
         module.register_buffer(name, _tensor(values, plan))
+
+
+def _rows(x: Any, like: Tensor, columns: int) -> Tensor:
+    x = torch.as_tensor(x, dtype=like.dtype, device=like.device)
+    if x.ndim != 2 or x.shape[1] != columns:
+        raise NetspecError(f"this module takes the shape (rows, {columns}), and not {tuple(x.shape)}")
+    return x
 
 
 class _Layer(torch.nn.Module):  # type: ignore[misc]
@@ -129,9 +141,7 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         return self._positions(self._output_units(features), features, allowed)
 
     def _features(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        x = torch.as_tensor(x, dtype=self.fills.dtype, device=self.fills.device)
-        if x.ndim != 2 or x.shape[1] != len(self.fills):
-            raise NetspecError(f"this module takes the shape (rows, {len(self.fills)}), and not {tuple(x.shape)}")
+        x = _rows(x, self.fills, len(self.fills))
         present = (x >= self.limit_low) & (x <= self.limit_high) & x.isfinite() & ((x == x.round()) | ~self.limit_whole)
         allowed = (present | (x.isnan() & self.limit_gaps)).all(dim=1)
         filled = torch.where(present, x, self.fills)
@@ -166,3 +176,31 @@ class Module(torch.nn.Module):  # type: ignore[misc]
             return torch.where(allowed, fired[:, 0], NO_CLASS)
         answered = fired.sum(dim=1) >= 1 if self.rule == "first" else fired.sum(dim=1) == 1
         return torch.where(allowed & answered, self.votes[fired.argmax(dim=1)], NO_CLASS)
+
+
+class WordModule(torch.nn.Module):  # type: ignore[misc]
+    """Takes and gives each word as one number. `bitwise` is the module for their bits."""
+
+    def __init__(self, bitwise: Module, circuit: Circuit) -> None:
+        super().__init__()
+        self.bitwise = bitwise
+        self.classes = circuit.classes
+        self.columns = len(circuit.domain.columns)
+        arrays = words.Splitting.of(circuit.domain.widths)._asdict()
+        if circuit.targets:
+            arrays["joining"] = words.joining(circuit.readout.widths)
+        for name, values in arrays.items():
+            tensor = torch.from_numpy(values)
+            self.register_buffer(name, tensor.to(bitwise.fills.dtype) if tensor.is_floating_point() else tensor)
+
+    def forward(self, x: Tensor) -> Tensor:
+        answers = self.bitwise(self._bits(x))
+        return answers if self.classes else answers @ self.joining
+
+    def predict_index(self, x: Tensor) -> Tensor:
+        return self.bitwise.predict_index(self._bits(x))
+
+    def _bits(self, x: Tensor) -> Tensor:
+        scaled = _rows(x, self.scales, self.columns)[:, self.sources] * self.scales
+        own = torch.where(self.lowest, scaled, scaled.floor())
+        return own - torch.where(self.highest, 0.0, 2 * (scaled / 2).floor())

@@ -113,6 +113,8 @@ def tap_order(circuit: Circuit) -> dict[int, int]:
 
 def rule_note(circuit: Circuit) -> str:
     text = f"Rule: {RULES[circuit.rule]}."
+    if words := [target.name for target in circuit.targets if target.width]:
+        text += f" The bits of {listing(words)} make whole numbers, in which [n] is worth 2^n."
     if circuit.rule == "binary":
         text += f" The classes are {circuit.classes[0]} and {circuit.classes[1]}."
     return text
@@ -130,6 +132,8 @@ def column_notes(domain: Domain, most_categories: int = _SHOWN_CATEGORIES) -> It
             yield f"{wording.categories_opening(name)}{categories}. {wording.OTHERS[column.others]}"
             if column.gaps:
                 yield f"Where {name} is missing, the inputs of its categories are all 0."
+        elif column.width:
+            yield f"The column {name} is {column.declaration}. Its inputs are its bits, and {name}[0] is the lowest."
         elif name not in numbers:
             yield f"{wording.unread_opening(name)}{column.declaration}, though no unit reads its value."
         elif column.gaps:

@@ -15,7 +15,7 @@ from netspec.model.readout import NO_CLASS
 
 
 def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]:
-    texts = [*circuit.signal_names, *map(str, circuit.classes), *(target.name for target in circuit.targets)]
+    texts = [*circuit.signal_names, *map(str, circuit.classes), *(target.name for target in circuit.bitwise.targets)]
     texts += [*notes(circuit, options.fictive), *options.provenance.sentences]
     if not all(map(str.isascii, texts)):
         file.write("\ufeff".encode())  # without this mark, Excel does not read the file as UTF-8
@@ -35,7 +35,7 @@ def _lines(circuit: Circuit, fictive: bool) -> Iterator[str]:
             middle = f"{shared},{str(unit.strict).lower()},{csv_cell(unit.name)}"
             yield from (f"weight,{middle},{csv_cell(source)},{weight}" for source, weight in unit.weights)
             yield f"{constant_heading(fictive)},{middle},,{unit.constant}"
-    answers = [csv_cell(str(label)) for label in circuit.classes or [item.name for item in circuit.targets]]
+    answers = [csv_cell(str(label)) for label in circuit.classes or [item.name for item in circuit.bitwise.targets]]
     if circuit.rule == "binary":
         yield f"class,,,,,,,{answers[0]}"
     for tap, vote in zip(circuit.taps.tolist(), circuit.votes.tolist(), strict=True):

@@ -18,8 +18,9 @@ from netspec.pictures.scenes.plane import plane_scene
 from netspec.pictures.scenes.tiling import widened
 from netspec.pictures.scenes.training import after, updates
 from netspec.pictures.scenes.view import View
+from netspec.pictures.scenes.whole_words import as_numbers, held_bits
 
-__all__ = ["after", "layout", "scene", "updates"]
+__all__ = ["after", "as_numbers", "held_bits", "layout", "scene", "updates"]
 
 
 def scene(
@@ -36,6 +37,10 @@ def scene(
 
     `box` is the `frame.box` of an earlier scene, and keeps its window. `fine` spends more time, for print.
     """
+    if circuit.has_words:
+        at = held_bits(circuit.domain, at or {})
+        circuit = circuit.bitwise
+        spec = spec and spec.bitwise
     sliced = bool(axes or at)
     columns = circuit.domain.columns
     fits_a_plane = len(columns) <= 2 and all(len(column.categories) <= 2 for column in columns)

@@ -51,6 +51,11 @@ def _narrowed(document: Document, old: Column, new: Column, item: Declaration) -
     """A name alone changes nothing. With a type or a range, it allows gaps only if it says so."""
     if not (item.type or item.ranges or item.gaps):
         return old
+    if old.width or new.width:
+        if old != new:
+            message = f"in the network, {old.name} is {old.declaration}"
+            document.report(message, item.name.span, "a word cannot be narrowed or made here, so declare it the same")
+        return old
     if old.categories and item.type:
         narrow = replace(old, categories=new.categories, others=new.others, gaps=new.gaps)
         fits = bool(new.categories) and (old.others or not (new.others or set(new.categories) - set(old.categories)))
@@ -81,6 +86,8 @@ def _input(item: Input, column: Column) -> Input | None:
         return (
             replace(item, category=(column.name, item.category[1])) if item.category[1] in column.categories else None
         )
+    if item.bit:
+        return column.bit_inputs[item.bit[1]]
     if item.gap is not None:
         return replace(item, gap=column.name) if column.gaps else None
     assert column.type != "category"
@@ -116,6 +123,8 @@ def with_outputs(document: Document, circuit: Circuit, declared: dict[Output, Sp
 def with_readout(document: Document, circuit: Circuit, statement: ReadoutCall) -> Circuit:
     """A readout renames the classes in order, or makes a class of each output."""
     base = circuit.readout
+    if any(base.widths) and statement.call.name.text != "values":
+        raise document.fatal("a word cannot be a class", statement.span, "leave the readout out")
     if circuit.targets and statement.call.name.text != "values":
         base = replace(base, classes=tuple(output.name for output in circuit.targets), targets=())
     readout = declared_readout(document, statement, base)

@@ -16,7 +16,6 @@ from netspec.read.language.declarations import Picture, check_name
 from netspec.read.language.hooks import Hooks
 from netspec.read.language.readouts import declared_readout
 from netspec.read.language.rules import Definitions
-from netspec.read.language.scope import Scope
 from netspec.read.language.spelling import position_among
 from netspec.read.language.syntax import Call, ReadoutCall, Rule, Span, Word, unbracketed
 from netspec.read.language.units import ACTIVATIONS, Unit, UnitReader, add_layer, add_units
@@ -29,8 +28,17 @@ _RULES = {"class": ("first", "only", "binary"), "score": ("largest",), "output":
 
 
 class Writing:
-    def __init__(self, scope: Scope, rules: list[Rule], declared: dict[Output, Span], typed: bool) -> None:
-        """`typed` says whether the declared outputs state their type."""
+    def __init__(
+        self,
+        definitions: Definitions,
+        rules: list[Rule],
+        declared: dict[Output, Span],
+        typed: bool,
+        widths: dict[str, int],
+    ) -> None:
+        """`typed` says whether the declared outputs state their type. `widths` are those of the output words."""
+        scope = definitions.scope
+        self.widths = widths
         self.document = scope.document
         self.declared = declared
         self.typed = typed
@@ -38,7 +46,7 @@ class Writing:
         scope.signals = self.thresholds
         self.scope = scope
         self.reader = UnitReader(scope)
-        self.definitions = Definitions(scope)
+        self.definitions = definitions
         self.units: dict[str, Unit] = {}
         self.taps: list[tuple[Rule, _Source]] = []
         self.last = rules[-1].span if rules else (0, 0)
@@ -52,7 +60,12 @@ class Writing:
         if rule.keyword == "unit":
             self.units[name] = self.reader.unit(rule.condition)
             self.thresholds[name] = self.units[name].threshold
+            if self.units[name].activation == "step":
+                self.scope.bit_signals.add(name)
             self.definitions.define(rule)
+        elif rule.keyword == "output" and name in self.widths:
+            firing = {self.scope.fires(unit): unit for unit, threshold in self.thresholds.items() if threshold}
+            self.taps += [(own, firing.get(bit, bit)) for own, bit in self.definitions.word(rule, self.widths[name])]
         elif rule.keyword == "region":
             self.definitions.condition(rule)
         elif rule.keyword == "class":

@@ -10,7 +10,7 @@ from dataclasses import replace
 from netspec.base.errors import listing
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Answer, Claim, Signal, in_order
-from netspec.model.readout import Label, Output
+from netspec.model.readout import Label, Output, bitwise_outputs
 from netspec.read.language.document import plain
 from netspec.read.language.expressions import Reader
 from netspec.read.language.scope import Scope
@@ -23,16 +23,17 @@ _STRING_OR_GAP = r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|(?:\s|#.*)++"""
 
 def claim_scope(scope: Scope, classes: Sequence[Label], outputs: Sequence[Output], network: Circuit | None) -> Scope:
     """The scope with the answer, the outputs, and the units of a network that will stay as it is."""
-    bits = {output.name: output.type == "bit" for output in outputs}
+    bits = {output.name: output.type == "bit" for output in bitwise_outputs(outputs)}
     barred = scope.barred | {
         str(label): (f"{label} is a class, and not a condition", f"write answer == {spelt(str(label))}")
         for label in classes
     }
     if outputs:
-        advice = f"call an output by its name: {listing(map(spelt, bits))}"
+        advice = f"call an output by its name: {listing(spelt(output.name) for output in outputs)}"
         barred["answer"] = ("this network has outputs, and no class to be its answer", advice)
     named = {name: condition for name, condition in scope.named.items() if name not in bits}
     signals = ChainMap(bits, _units(network) if network else {})
+    scope = replace(scope, bit_signals={name for name, is_bit in bits.items() if is_bit})
     return replace(scope, named=named, signals=signals, classes=classes, barred=barred, in_claim=True)
 
 

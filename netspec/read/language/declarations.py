@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from itertools import product
@@ -14,13 +14,16 @@ from netspec.base.errors import nearest
 from netspec.model.domain import Column, Domain
 from netspec.model.readout import Output
 from netspec.model.spec import Method, Setting
+from netspec.model.words import WIDEST, bit_names
 from netspec.read.language import habits
 from netspec.read.language.document import Document
-from netspec.read.language.syntax import CATEGORY, Declaration, MethodCall, Span, Value, Word
+from netspec.read.language.syntax import CATEGORY, Declaration, MethodCall, Rule, Span, Value, Word
 
 Picture = tuple[int, int]
 
-TYPES: dict[str, Literal["real", "int", "bit"]] = {"real": "real", "int": "int", "bit": "bit"}
+_NUMBERS: dict[str, Literal["real", "int", "bit"]] = {"real": "real", "int": "int", "bit": "bit"}
+WORD = "uint"
+TYPES = (*_NUMBERS, WORD)
 
 
 def check_name(document: Document, name: Word) -> None:
@@ -54,16 +57,18 @@ def declared_inputs(document: Document, items: list[Declaration]) -> Inputs:
     columns: dict[str, Column] = {}
     origins = []
     picture = None
-    for item, shape, names in _expanded(document, items):
+    for item, shape, names, width in _expanded(document, items):
         if len(items) == 1 and len(shape) == 2:
             picture = shape[0], shape[1]
-        column = _column(document, item)
+        column = Column("", "bit") if width else _column(document, item)
+        if 0 < width <= WIDEST:
+            column = Column.word(item.name.text, width)
         origins += [item] * len(names)
         for name in names:
             while name in columns:  # it has been reported, and keeping its place avoids further errors
                 name += "'"
             columns[name] = replace(column, name=name)
-    count = sum((len(column.categories) or 1) + column.gaps for column in columns.values())
+    count = sum((len(column.categories) or column.width or 1) + column.gaps for column in columns.values())
     if count > limits.INPUTS:
         message = f"with a bit for each category and each gap, this makes more than {limits.INPUTS:,} inputs"
         raise document.fatal(message, items[-1].name.span, "declare fewer")
@@ -84,7 +89,7 @@ def _column(document: Document, item: Declaration) -> Column:
         if fill:
             document.report("no number stands in for a missing category", fill.span, "write just: or missing")
         return Column(name, "category", categories=tuple(seen), others=item.others, gaps=gaps)
-    column = Column(name, TYPES.get(item.type.text if item.type else "", "real"), _range(document, item))
+    column = Column(name, _NUMBERS.get(item.type.text if item.type else "", "real"), _range(document, item))
     if item.gaps is None:
         return column
     low, high = column.bounds
@@ -101,10 +106,16 @@ def declared_outputs(
 ) -> dict[Output, Span]:
     """Each output, and where it is declared. `default` is the type of one that states none."""
     outputs: dict[Output, Span] = {}
-    for item, _, names in _expanded(document, items):
+    for item, _, names, width in _expanded(document, items):
+        if width:
+            words = [Output(names[0], "uint", width)] if width <= WIDEST else [Output(name, "bit") for name in names]
+            outputs |= dict.fromkeys(words, item.name.span)
+            continue
         kind = item.type.text if item.type else default
         if item.type and kind == "int":
-            document.report("an output cannot be an int", item.type.span, "make it real or bit")
+            document.report(
+                "an output cannot be an int", item.type.span, "make it real, bit, or a word such as uint[8]"
+            )
         if item.type and item.categories:
             document.report("an output cannot be a category", item.type.span, "use classes in place of outputs")
         if item.gaps:
@@ -114,15 +125,71 @@ def declared_outputs(
         outputs |= {Output(name, "bit" if kind == "bit" else "real"): item.name.span for name in names}
     first = next(iter(outputs), None)
     for output, span in outputs.items():
-        if first and output.type != first.type:
+        if first and (output.type == "real") != (first.type == "real"):
             advice = "give all the outputs one type, or make two specs"
             document.report("bit and real outputs cannot be mixed", span, advice, outputs[first])
             break
     return outputs
 
 
-def _expanded(document: Document, items: list[Declaration]) -> Iterator[tuple[Declaration, tuple[int, ...], list[str]]]:
-    """Each declaration with its shape, and the names that it makes."""
+def word_width(document: Document, item: Declaration) -> int:
+    """0 for a declaration of anything but a word."""
+    if not item.type or item.type.text != WORD:
+        return 0
+    advice = f"write uint[8] for a word of 8 bits, which holds 0..255; the limit is {limits.WORD_BITS} bits"
+    if len(item.shape) != 1:
+        raise document.fatal("a word needs one width", item.type.span, advice)
+    width = _size(document, item.shape[0])
+    if not 1 <= width <= limits.WORD_BITS:
+        message = f"the width of a word must be a whole number from 1 to {limits.WORD_BITS}"
+        raise document.fatal(message, item.shape[0].span, advice)
+    if item.ranges:
+        advice = "remove the range; for a number in a range, write int"
+        document.report("a word has the range of its width, and no other", item.ranges[0][0].span, advice)
+    if item.gaps:
+        document.report("a word cannot be missing", item.gaps.span, "remove this")
+    return int(width)
+
+
+def word_widths(document: Document, items: Iterable[Declaration]) -> dict[str, int]:
+    return {item.name.text: width for item in items if (width := word_width(document, item))}
+
+
+def output_words(document: Document, declared: list[Declaration], rules: list[Rule]) -> dict[str, int]:
+    """The width of each output word, from `outputs` or from its own statement."""
+    widths = word_widths(document, declared)
+    stated = {item.name.text for item in declared}
+    for item in (rule.type for rule in rules if rule.type):
+        name = item.name.text
+        width = word_width(document, item)
+        assert item.type
+        if not width and item != Declaration(item.name, item.type._replace(text="bit")):
+            advice = habits.type_name(item.type.text) if item.type.text not in TYPES else ""
+            advice = advice if "uint" in advice else "write uint[8] for a word of 8 bits, or no type for a bit"
+            raise document.fatal("this output must be a bit or a word", item.type.span, advice)
+        if name in stated and widths.get(name, 0) != width:
+            raise document.fatal(f"{name} is declared with another type", item.type.span, "give it its type once")
+        if width:
+            widths.setdefault(name, width)
+    return widths
+
+
+def _size(document: Document, word: Word) -> float:
+    """A number or a const; 0 if it is not whole."""
+    if word.kind == "number":
+        return float(word.text) if word.text.isdigit() else 0
+    value = document.constants.get(word.text)
+    return float(value) if value and value.denominator == 1 else 0
+
+
+class _Expanded(NamedTuple):
+    item: Declaration
+    shape: tuple[int, ...]
+    names: list[str]  # of the columns or outputs that it makes
+    width: int  # of a word
+
+
+def _expanded(document: Document, items: list[Declaration]) -> Iterator[_Expanded]:
     seen: dict[str, Span] = {}
     count = 0.0
     for item in items:
@@ -130,20 +197,24 @@ def _expanded(document: Document, items: list[Declaration]) -> Iterator[tuple[De
         if item.type and item.type.text not in (*TYPES, CATEGORY):
             advice = habits.type_name(item.type.text) or nearest(item.type.text, TYPES)
             document.report(f"there is no type {item.type.text}", item.type.span, advice)
+        width = word_width(document, item)
         for size in item.shape:
-            if not (size.text.isdigit() and float(size.text)):
+            if _size(document, size) < 1:
                 raise document.fatal("a size must be a whole number above 0", size.span, "write bit[5, 5]")
-        count += math.prod(float(size.text) for size in item.shape)
+        count += math.prod(_size(document, size) for size in item.shape)
         if count > limits.INPUTS or len(item.shape) > limits.NESTING:
             message = f"this declares more than {limits.INPUTS:,} values, or {limits.NESTING} dimensions"
             span = (item.shape[0].span[0], item.shape[-1].span[1]) if item.shape else item.name.span
             raise document.fatal(message, span, "use a smaller shape, or fewer names")
-        shape = tuple(int(float(size.text)) for size in item.shape)
+        shape = () if width else tuple(int(_size(document, size)) for size in item.shape)
         names = shaped(item.name.text, shape)
-        if twice := next((name for name in names if name in seen), None):
+        bits = bit_names(item.name.text, width)
+        if twice := next((name for name in (*names, *bits) if name in seen), None):
             document.report(f"{twice} is declared twice", item.name.span, "rename one of them", seen[twice])
-        seen |= dict.fromkeys(names, item.name.span)
-        yield item, shape, names
+            if width or twice.endswith("]"):  # its bits cannot keep their places under other names
+                raise document.error()
+        seen |= dict.fromkeys((*names, *bits), item.name.span)
+        yield _Expanded(item, shape, bits if width > WIDEST else names, width)
 
 
 def _range(document: Document, item: Declaration) -> tuple[float, float] | None:

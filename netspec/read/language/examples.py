@@ -51,14 +51,14 @@ def example_rows(document: Document, rows: list[Row], spec: Spec, *, expected: b
 
     rows = [rows[n] for n in np.flatnonzero(sound).tolist()]
     x, y = x[sound], y[sound]
-    if not expected and all(output.type == "bit" for output in spec.outputs):
+    if not expected and all(output.type != "real" for output in spec.outputs):
         _check_agreement(document, rows, x, y, spec)
     return Rows(x, y, document.lines([row.point.span[0] for row in rows]), document.file)
 
 
 def _types(domain: Domain) -> Domain:
     """Without ranges, and open to any category, as a learned network is."""
-    return Domain(tuple(replace(column, range=None, others=bool(column.categories)) for column in domain.columns))
+    return Domain(tuple(c if c.width else replace(c, range=None, others=bool(c.categories)) for c in domain.columns))
 
 
 def _check_fit(document: Document, rows: list[Row], which: Ints, x: Floats, domain: Domain) -> None:
@@ -73,6 +73,7 @@ def _check_fit(document: Document, rows: list[Row], which: Ints, x: Floats, doma
         else:
             part, wanted = column.broken_part(value)
             message = f"{column.name} must be {wanted}, but here it is {written(value)}"
+            part = "width" if column.width and part == "range" else part
             advice = f"correct the value, or change the {part} of {column.name}"
         document.report(message, span_of(document, rows[which[row]].point, position, column.name), advice)
 
@@ -122,6 +123,11 @@ def _values(document: Document, targets: list[Point | Word], outputs: Sequence[O
             elif output.type == "bit" and value not in (0, 1):
                 message = f"{output.name} must be 0 or 1, but here it is {written(value)}"
                 advice = f"correct the value, or make {output.name} real"
+                document.report(message, span_of(document, target, column, output.name), advice)
+            elif output.width and not (0 <= value < 2**output.width and value % 1 == 0):
+                wanted = f"a whole number in 0..{2**output.width - 1}"
+                message = f"{output.name} must be {wanted}, but here it is {written(value)}"
+                advice = f"give its low {counted(output.width, 'bit')}, or change the width of {output.name}"
                 document.report(message, span_of(document, target, column, output.name), advice)
             else:
                 y[row, column] = value + 0.0

@@ -10,13 +10,14 @@ from typing import Literal
 
 from netspec.base import limits
 from netspec.base.errors import counted, nearest
-from netspec.model.conditions import NEVER, Condition, HalfSpace, Logic, Signal
+from netspec.model.conditions import NEVER, Condition, Logic, Signal
 from netspec.read.language import habits, sums
 from netspec.read.language.choices import choice, is_choice, without_gaps
 from netspec.read.language.scope import LINEAR, Scope
 from netspec.read.language.shapes import SHAPES, shape
 from netspec.read.language.sums import ONE, Linear, all_of, negated
-from netspec.read.language.syntax import Call, Expression, Operation, Span, Word, unbracketed
+from netspec.read.language.syntax import Call, Expression, Operation, Span, Word, is_name, unbracketed
+from netspec.read.language.word_sums import COUNT, WordSums
 
 Typed = Linear | Condition | None  # None has been reported, and causes no further report
 
@@ -24,7 +25,7 @@ _LARGEST = int(limits.MAGNITUDE)
 _LARGEST_DENOMINATOR = 10**limits.DIGITS
 _CONNECTIVES: dict[str, Literal["and", "or", "xor"]] = {"and": "and", "or": "or", "xor": "xor"}
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!="}
-FUNCTIONS = ("abs", "min", "max")
+FUNCTIONS = ("abs", "min", "max", COUNT)
 
 
 class Reader:
@@ -33,6 +34,7 @@ class Reader:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.document = scope.document
+        self.words = WordSums(scope)
 
     def condition(self, expression: Expression) -> Condition:
         return self.as_condition(self.value(expression), expression)
@@ -64,7 +66,13 @@ class Reader:
     def _operands(self, node: Operation | Call) -> Sequence[Expression]:
         """The parts that have values of their own."""
         if isinstance(node, Call):
-            return node.arguments if node.name.text in FUNCTIONS and not node.sets else ()
+            if node.name.text not in FUNCTIONS or node.sets:
+                return ()
+            if node.name.text == COUNT:
+                return [part for argument in node.arguments for part in self.words.members(argument)]
+            return node.arguments
+        if node.operators == ("[",):
+            return node.parts[1:]
         return () if is_choice(self.scope, node) else node.parts
 
     def _word(self, word: Word) -> Typed:
@@ -74,11 +82,11 @@ class Reader:
 
     def flag(self, value: Linear, node: Expression) -> Condition | None:
         """The condition that a lone name is too, if it names a bit or a threshold unit."""
-        if not (isinstance(unbracketed(node), Word) and len(value) == 1):
+        if not (is_name(node) and len(value) == 1):
             return None
         term = next(iter(value))
         if isinstance(term, Signal) and self.scope.signals[term.name]:
-            return HalfSpace({term: Fraction(1)}, Fraction(0), strict=True)
+            return self.scope.fires(term.name)
         return self.scope.bits.get(term) if isinstance(term, int) else None
 
     def as_condition(self, value: Typed, node: Expression) -> Condition:
@@ -89,6 +97,10 @@ class Reader:
         node = unbracketed(node)
         if isinstance(node, Word) and node.kind == "number":
             advice = "write true for 1 and false for 0, or compare the number with an input"
+        elif self.scope.has_words and self.words.takes(value):
+            advice = (
+                "compare it, as in a != 0; take one bit, a[0]; or give an output its width: output y: uint[8] = ..."
+            )
         elif value and value.keys() <= self.scope.bits.keys():
             advice = "+ and - are arithmetic: for logic write or and not; or compare the sum, as in a + b >= 1"
         elif any(isinstance(term, Signal) for term in value):
@@ -101,7 +113,8 @@ class Reader:
     def as_number(self, value: Typed, node: Expression) -> Linear | None:
         if value is None or isinstance(value, dict):
             return value
-        if isinstance(node, Operation) and node.operators == ("(",):
+        # An output or a region that is called by its name is a bit, as an input is.
+        if (isinstance(node, Operation) and node.operators == ("(",)) or (self.scope.has_words and is_name(node)):
             return {} if value is NEVER else {value: Fraction(1)}
         advice = "join conditions with and, or, xor and not; or put it in brackets, to count it as 0 or 1"
         self.document.report("this is a condition, where a number is needed", node.span, advice)
@@ -115,6 +128,8 @@ class Reader:
         operator = node.operators[0]
         if operator == "(":
             return values[0]
+        if operator == "[":
+            return self.words.bit(node, self.as_number(values[0], node.parts[1]))
         if operator in ("not", "implies") or operator in _CONNECTIVES:
             terms = tuple(map(self.as_condition, values, node.parts))
             if operator == "implies":
@@ -149,8 +164,11 @@ class Reader:
         difference = self._sum([(1, left), (-1, right)], span)
         if difference is None:
             return None
+        operator = _SPELLINGS.get(operator, operator)
+        if self.words.takes(left, right):
+            return self.words.comparison(operator, left, right)
         self._check_bit_bound(difference, span)
-        condition = sums.compared(_SPELLINGS.get(operator, operator), difference)
+        condition = sums.compared(operator, difference)
         # max(x, y) > 1 becomes x > 1 or y > 1, which alone would hold with a gap in just one of them.
         return without_gaps(self.scope, condition, sorted(sums.columns_in_maxima(difference)))
 
@@ -187,7 +205,17 @@ class Reader:
         scale = Fraction(1)
         varying: Linear = {}  # the one factor that may hold inputs
         for operator, factor, part in zip(("*", *node.operators), factors, node.parts, strict=True):
+            if operator == "/" and self._divides_words(varying, factor):
+                self.words.refuse_division(factor, node.span)
+                return None
             if not sums.is_constant(factor):
+                if varying and operator == "*" and self.words.takes(varying, factor):
+                    if (product := self.words.product(varying, factor, node.span)) is None:
+                        return None
+                    if sums.is_constant(product):  # as s * (not s) is
+                        scale *= product.get(ONE, 0)
+                    varying = {} if sums.is_constant(product) else product
+                    continue
                 if varying or operator == "/":
                     of_bits = operator == "*" and {*varying, *factor} <= self.scope.bits.keys()
                     advice = "for a product of bits, write and" if of_bits else LINEAR
@@ -203,8 +231,14 @@ class Reader:
                     return None
         return self._sum([(scale, varying or {ONE: Fraction(1)})], node.span)
 
+    def _divides_words(self, dividend: Linear, divisor: Linear) -> bool:
+        """A circuit would round the quotient down, and a rule would not. So it has no meaning that suits both."""
+        return not sums.is_constant(dividend | divisor) and self.words.takes(dividend, divisor)
+
     def _function(self, call: Call, values: list[Typed]) -> Linear | None:
         name = call.name.text
+        if name == COUNT:
+            return self.words.count(call, values)
         if (name == "abs") != (len(values) == 1):
             advice = "give it one: abs(x - y)" if name == "abs" else f"give it two or more: {name}(x, 0)"
             self.document.report(f"this {name} has {counted(len(values), 'argument')}", call.span, advice)
@@ -212,6 +246,8 @@ class Reader:
         numbers = self._numbers(values, call.arguments)
         if numbers is None:
             return None
+        if self.words.takes(*numbers):
+            return self.words.function(name, numbers)
         if name == "abs":
             return sums.absolute(numbers[0])
         return sums.maximum(numbers) if name == "max" else sums.minimum(numbers)

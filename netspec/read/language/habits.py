@@ -32,13 +32,16 @@ _COMPARISONS = {
 _OTHERWISE = ("else", "default", "other", "others", "rest", "remainder", "elsewhere", "anything", "any", "_")
 _TYPES = {
     "real": "float float32 float64 double decimal number numeric continuous",
-    "int": "integer long short uint whole int8 int16 int32 int64 uint8 uint16",
+    "int": "integer long short whole int8 int16 int32 int64",
     "bit": "bool boolean binary flag logical",
 }
 _FUNCTIONS = {
     "write abs": "abs fabs absolute",
     "write min": "min fmin minimum",
     "write max": "max fmax maximum",
+    "write popcount": "popcount popcnt count countones count_ones bitcount bit_count ones hamming weight sum",
+    "compare a count, as in popcount(x) >= 3": "majority maj atleast at_least threshold",
+    "add the choices: s * a + (not s) * b": "mux ite if select",
     "write x is missing": "missing isnan isna isnull is_missing",
     "write relu(x) as max(x, 0)": "relu",
 }
@@ -78,6 +81,10 @@ def pieces(name: str) -> list[str]:
 def type_name(word: str) -> str:
     if word.lower() in ("category", "categorical", "enum", "text", "string", "str"):
         return "list the categories: mode: {manual, auto}"
+    if sized := re.fullmatch(r"(?:uint|u)([0-9]{1,3})(?:_t)?", word.lower()):
+        return f"write uint[{sized[1]}] for a word of bits, or int for a whole number"
+    if word.lower() in ("word", "unsigned", "bitvector", "bv", "bus", "wire"):
+        return "write uint[8] for a word of 8 bits"
     return next((f"write {ours}" for ours, theirs in _TYPES.items() if word.lower() in theirs.split()), "")
 
 

@@ -8,15 +8,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 from netspec.base.errors import Problem, listing, nearest
 from netspec.model.circuit import Circuit
-from netspec.model.readout import Output
-from netspec.model.spec import Method, Spec
+from netspec.model.conditions import Condition
+from netspec.model.readout import Output, bitwise_outputs, with_words
+from netspec.model.spec import Method, Rows, Spec
+from netspec.model.words import WIDEST
 from netspec.read.language.declarations import (
     Inputs,
     check_name,
     declared_inputs,
     declared_method,
     declared_outputs,
+    output_words,
     typed,
+    word_widths,
 )
 from netspec.read.language.document import Document
 from netspec.read.language.examples import example_rows
@@ -35,6 +39,7 @@ from netspec.read.language.syntax import (
     NetworkFile,
     PointClass,
     ReadoutCall,
+    Row,
     Rule,
     Span,
     Statement,
@@ -44,6 +49,7 @@ from netspec.read.language.syntax import (
 )
 
 if TYPE_CHECKING:
+    from netspec.read.language.rules import Definitions
     from netspec.read.language.scope import Scope
 
 MethodCheck = Callable[[Method], list[Problem]]
@@ -85,6 +91,8 @@ class _Meaning:
         self.nothing_dropped = not document.problems
         self.rules = [rule for rule in self.every(Rule) if rule.keyword != "const"]
         self.assertions = self.every(Assertion)
+        self.input_words: dict[str, int] = {}  # the width of each that is declared
+        self.output_words: dict[str, int] = {}
 
     def spec(self, encoding: str | None, check_method: MethodCheck | None) -> Spec:
         document = self.document
@@ -111,12 +119,12 @@ class _Meaning:
         if by_hand or self.rules or self.assertions:
             spec = self.with_conditions(spec, outputs, by_hand)
         if spec.network and (rows := stated_rows(self.statements)):
-            spec = replace(spec, rows=example_rows(document, rows, spec))
+            spec = replace(spec, rows=self.rows(rows, spec))
 
         expects = [row for each in self.every(Listed) if each.keyword == "expect" for row in each.rows]
         # An expect has a value for the group's column too, and folds check no expects.
         if expects and spec.inputs and (spec.classes or spec.outputs) and self.group is None:
-            spec = replace(spec, expects=example_rows(document, expects, spec, expected=True))
+            spec = replace(spec, expects=self.rows(expects, spec, expected=True))
         if document.problems:
             raise document.error()
         listed = tuple(column.name for column in inputs.domain.columns if column.categories and not column.others)
@@ -133,10 +141,20 @@ class _Meaning:
         inputs = declared_inputs(document, self.declared("inputs"))
         has_formulas = any(rule.keyword == "output" for rule in self.rules)
         outputs = declared_outputs(document, self.declared("outputs"), "bit" if has_formulas else "real")
+        self.input_words = word_widths(document, inputs.items)
+        self.output_words = output_words(document, self.declared("outputs"), self.rules)
+        taken = {*inputs.domain.positions, *inputs.domain.bitwise.positions, *self.input_words}
         for output, span in outputs.items():
-            if output.name in inputs.domain.positions:
+            if output.name in taken:
                 document.report(f"{output.name} is both an input and an output", span, "rename one of them")
         return inputs, outputs
+
+    def rows(self, rows: list[Row], spec: Spec, *, expected: bool = False) -> Rows:
+        if wide := {name: width for name, width in (self.input_words | self.output_words).items() if width > WIDEST}:
+            from netspec.read.language.word_rows import with_wide_words
+
+            rows = with_wide_words(self.document, rows, spec, wide)
+        return example_rows(self.document, rows, spec, expected=expected)
 
     def every(self, kind: type[_S]) -> list[_S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
@@ -193,7 +211,7 @@ class _Meaning:
             domain, picture = implied_inputs(self.document, rows)
             spec = replace(spec, domain=domain, picture=picture)
         spec = replace(spec, classes=_in_order(names))
-        return replace(spec, rows=example_rows(self.document, rows, spec))
+        return replace(spec, rows=self.rows(rows, spec))
 
     def from_file(self, spec: Spec, statement: NetworkFile, inputs: Inputs, outputs: dict[Output, Span]) -> Spec:
         from netspec.read.language import adoption
@@ -210,6 +228,7 @@ class _Meaning:
     def with_conditions(self, spec: Spec, outputs: dict[Output, Span], by_hand: bool) -> Spec:
         """The spec with its rules or its units, and its claims."""
         from netspec.read.language.claims import claim_scope, read_claim
+        from netspec.read.language.rules import Definitions
 
         if not spec.inputs:
             if self.rules or by_hand:
@@ -217,13 +236,20 @@ class _Meaning:
                 self.missing("conditions need declared inputs", span, "name them first: inputs x, y")
             return spec
         scope = self.scope(spec)
+        definitions = Definitions(scope, {*self.input_words, *(c.name for c in spec.domain.columns if c.width)})
+        # The rules give a word bit by bit, and its bits are joined afterwards.
+        bits = {bit: span for output, span in outputs.items() for bit in bitwise_outputs([output])}
+        narrow = {name: width for name, width in self.output_words.items() if width <= WIDEST}
         if by_hand:
             from netspec.read.language.by_hand import Writing
 
-            writing = Writing(scope, self.rules, outputs, any(item.type for item in self.declared("outputs")))
-            spec = _with_network(spec, writing.circuit(self.only(ReadoutCall, "readout"), spec.picture, self.hooks))
+            is_typed = any(item.type for item in self.declared("outputs"))
+            writing = Writing(definitions, self.rules, bits, is_typed, self.output_words)
+            network = writing.circuit(self.only(ReadoutCall, "readout"), spec.picture, self.hooks)
+            spec = _with_network(spec, network.with_words(spec.domain, with_words(network.targets, narrow)))
         elif self.rules:
-            spec = self.with_rules(spec, scope, outputs)
+            spec = self.with_rules(spec, definitions, bits)
+            spec = replace(spec, outputs=with_words(spec.outputs, narrow))
         if not (self.assertions and (spec.classes or spec.outputs)):
             return spec
         scope = claim_scope(scope, spec.classes, spec.outputs, None if spec.rules else spec.network)
@@ -234,7 +260,7 @@ class _Meaning:
         from netspec.read.language.scope import Scope
 
         for rule in self.every(Rule):
-            if rule.keyword == "const" and rule.name.text in spec.domain.positions:
+            if rule.keyword == "const" and rule.name.text in (*spec.domain.positions, *self.input_words):
                 self.document.report(
                     f"{rule.name.text} is already the name of an input", rule.span, "rename one of them"
                 )
@@ -242,13 +268,15 @@ class _Meaning:
         untyped = {item.name.text for item in stated if not item.type} - {
             item.name.text for item in self.declared("inputs") if not item.type
         }
-        return Scope(self.document, spec.domain, barred=not_inputs(spec) | later(self.rules), untyped=untyped)
+        barred = not_inputs(spec) | later(self.rules)
+        has_words = spec.has_words or bool(self.input_words or self.output_words)
+        return Scope(self.document, spec.domain.bitwise, barred=barred, untyped=untyped, has_words=has_words)
 
-    def with_rules(self, spec: Spec, scope: Scope, declared: dict[Output, Span]) -> Spec:
-        from netspec.read.language.rules import Definitions
-
-        definitions = Definitions(scope)
-        conditions = [(rule, definitions.condition(rule)) for rule in self.rules]
+    def with_rules(self, spec: Spec, definitions: Definitions, declared: dict[Output, Span]) -> Spec:
+        conditions: list[tuple[Rule, Condition]] = []
+        for rule in self.rules:
+            width = self.output_words.get(rule.name.text) if rule.keyword == "output" else None
+            conditions += definitions.word(rule, width) if width else [(rule, definitions.condition(rule))]
         self.check_signs(rule.name for rule in definitions.firsts.values())
         stated = [(rule, condition) for rule, condition in conditions if rule.keyword != "region"]
         if not stated and (spec.rows is not None or spec.network or spec.rules):
@@ -267,7 +295,7 @@ class _Meaning:
         for rule, _ in stated:
             name = rule.name.text
             if name not in positions:
-                if declared:
+                if declared and not rule.type:
                     self.document.report(
                         f"{name} is not among the declared outputs", rule.span, nearest(name, positions)
                     )

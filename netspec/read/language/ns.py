@@ -41,7 +41,7 @@ from netspec.read.language.syntax import (
 
 Parts = list[Any]  # a rule's tokens, and what was built from the rules inside it
 
-_DEPTH = {"LPAR": 1, "RPAR": -1}
+_DEPTH = {"LPAR": 1, "RPAR": -1, "LSQB": 1, "RSQB": -1}
 
 
 def parse_ns(document: Document) -> list[Statement]:
@@ -184,6 +184,14 @@ class _Builder:
         keyword, name, _, condition = parts
         return Rule(str(keyword), _value(name), _value(condition), _span(name))
 
+    def output(self, parts: Parts) -> Rule:
+        name = _value(parts[1])
+        condition = _value(parts[-1])
+        if parts[2] == "[":  # one bit of a word
+            name = Word(f"{name.text}[{parts[3]}]", _span(name, parts[4]), "quoted")
+        typed = parts[3]._replace(name=name) if parts[2] == ":" else None
+        return Rule("output", name, condition, name.span, typed)
+
     def assertion(self, parts: Parts) -> Assertion:
         keyword, condition = parts
         return Assertion(str(keyword), _value(condition), _span(condition))
@@ -258,6 +266,10 @@ class _Builder:
     def bracketed(self, parts: Parts) -> Operation:
         opening, inner, closing = parts
         return Operation(("(",), (_value(inner),), _span(opening, closing))
+
+    def indexed(self, parts: Parts) -> Operation:
+        name, _, place, closing = parts
+        return Operation(("[",), (_value(name), _value(place)), _span(name, closing))
 
     def call(self, parts: Parts) -> Call:
         name, *rest = _values(parts)

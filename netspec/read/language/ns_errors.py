@@ -34,7 +34,7 @@ _WORDS = {
 _PHRASES = (
     ("MISSING", "'missing'", {"NOT", "MISSING"}),
     ("NOT", "a condition", {"NAME", "STRING", "NUMBER", "LPAR"}),
-    ("TIMES", "an operator", {"LPAR", "LBRACE", "IN"}),
+    ("TIMES", "an operator", {"LPAR", "LBRACE", "LSQB", "IN"}),
     ("INPUTS", "a statement", {"NAME", "STRING"}),
 )
 _DEFINING = ("CLASS", "REGION", "OUTPUT", "CONST", "UNIT", "SCORE")
@@ -93,6 +93,8 @@ def _expected(accepted: set[str]) -> str:
     """`a number, ',' or ')'`, from the names of tokens."""
     phrases = []
     rest = set(accepted)
+    if "EQUAL" in rest and "COMMA" not in rest:  # after an output's name, where most have no type or bit
+        rest -= {"COLON", "LSQB"}
     for sign, phrase, covered in _PHRASES:
         if sign in rest:
             phrases.append(phrase)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from fractions import Fraction
 
-from netspec.model.conditions import OTHERWISE, Condition, Logic
+from netspec.model.conditions import NEVER, OTHERWISE, Condition, Logic
 from netspec.model.spec import Spec
+from netspec.model.words import bit_names
 from netspec.read.language.declarations import check_name
 from netspec.read.language.document import Document
 from netspec.read.language.expressions import Reader
 from netspec.read.language.scope import Scope
-from netspec.read.language.sums import ONE, is_constant
+from netspec.read.language.sums import ONE, Linear, is_constant
 from netspec.read.language.syntax import Rule, Word
 
 
@@ -59,10 +60,12 @@ def read_constants(document: Document, rules: Sequence[Rule]) -> None:
 class Definitions:
     """Reads conditions in order, and adds their names to the scope."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, words: Container[str] = ()) -> None:
+        """`words` are the names of the inputs that are words."""
         self.scope = scope
         self.reader = Reader(scope)
         self.firsts: dict[str, Rule] = {}
+        self._input_words = words
 
     def condition(self, rule: Rule) -> Condition:
         body = rule.condition
@@ -70,6 +73,23 @@ class Definitions:
         condition = OTHERWISE if otherwise and rule.keyword == "class" else self.reader.condition(body)
         self.define(rule, condition)
         return condition
+
+    def word(self, rule: Rule, width: int) -> list[tuple[Rule, Condition]]:
+        """A rule and a condition for each bit of an output word."""
+        scope = self.scope
+        scope.has_words = True
+        value = self.reader.value(rule.condition)
+        number: Linear | None = value if value is None or isinstance(value, dict) else {value: Fraction(1)}
+        bits = None if number is None else self.reader.words.output(number, width, rule.condition.span)
+        reported = len(scope.document.problems)
+        self.define(rule)
+        is_new = len(scope.document.problems) == reported
+        found = []
+        for name, bit in zip(bit_names(rule.name.text, width), bits or [NEVER] * width, strict=True):
+            found.append((rule._replace(name=Word(name, rule.name.span, "quoted")), bit))
+            if is_new:
+                self.define(*found[-1])
+        return found
 
     def define(self, rule: Rule, condition: Condition | None = None) -> None:
         """Claim the rule's name. A class may share its name with anything, and is then hidden by it."""
@@ -81,7 +101,7 @@ class Definitions:
         if rule.keyword == "class":
             if condition and first.keyword == "class":
                 scope.named[name] = condition if first is rule else Logic("or", (scope.named[name], condition))
-        elif name in scope.domain.positions:
+        elif name in scope.domain.positions or name in self._input_words:
             report(f"{name} is already the name of an input", rule.span, "rename one of them")
         elif name in scope.constants:
             report(f"{name} is already the name of a const", rule.span, "rename one of them")

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from netspec.base.errors import nearest
-from netspec.model.conditions import ALWAYS, NEVER, Bit, Condition, Signal
+from netspec.base.lazy import cached_property
+from netspec.model.arithmetic import Arithmetic
+from netspec.model.conditions import ALWAYS, NEVER, Bit, Condition, HalfSpace, Signal
 from netspec.model.domain import Domain
 from netspec.model.readout import Label
+from netspec.model.words import word_and_bit
 from netspec.read.language import habits
 from netspec.read.language.document import Document
 from netspec.read.language.spelling import spelt
-from netspec.read.language.sums import Linear, constant
+from netspec.read.language.sums import Linear, added, constant, of_bits
 from netspec.read.language.syntax import Span, Word
 
 LINEAR = "a rule may add inputs, and multiply or divide them by numbers"
@@ -22,7 +25,7 @@ _TRUTHS = {"true": ALWAYS, "false": NEVER}
 
 @dataclass
 class Scope:
-    """An input hides any other name."""
+    """An input hides any other name. The domain has a column for each bit of a word."""
 
     document: Document
     domain: Domain = field(default_factory=Domain)
@@ -33,11 +36,18 @@ class Scope:
     # Names that exist but cannot be used here, each with its message and its advice.
     barred: dict[str, tuple[str, str]] = field(default_factory=dict)
     untyped: set[str] = field(default_factory=set)  # inputs with no type of their own, which may take a later one's
+    bit_signals: set[str] = field(default_factory=set)  # those of the signals that are 0 or 1
+    has_words: bool = False  # so that bits may be multiplied, and are compared and added as a circuit does
 
     def __post_init__(self) -> None:
         self.constants = self.document.constants
         self.bits = {n: Bit(n) for n, column in enumerate(self.domain.columns) if column.type == "bit"}
         self._signals: dict[str, Signal] = {}
+        self._firing: dict[str, Condition] = {}
+
+    @cached_property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(for_proof=self.in_claim)
 
     def __contains__(self, name: str) -> bool:
         return any(name in names for names in (self.domain.positions, self.constants, self.named, self.signals))
@@ -45,6 +55,30 @@ class Scope:
     def signal(self, name: str) -> Signal:
         """One node for each name, so that its terms in a sum add up."""
         return self._signals.setdefault(name, Signal(name))
+
+    def fires(self, name: str) -> Condition:
+        return self._firing.setdefault(name, HalfSpace({self.signal(name): Fraction(1)}, Fraction(0), strict=True))
+
+    def word_bits(self, name: str) -> list[str]:
+        """The names a[0], a[1]... of a word's bits. Bits that a BLIF file or a truth table names so make a word too."""
+        names: list[str] = []
+        while self._is_bit(bit := f"{name}[{len(names)}]"):
+            names.append(bit)
+        return [] if name in self else names
+
+    def _is_bit(self, name: str) -> bool:
+        if name in self.domain.positions:
+            return self.domain.positions[name] in self.bits
+        return name in self.named or name in self.bit_signals
+
+    def _word(self, bits: list[str]) -> Linear:
+        self.has_words = True
+        parts: list[tuple[int, Linear]] = []
+        for place, bit in enumerate(bits):
+            position = self.domain.positions.get(bit)
+            condition = self.bits[position] if position is not None else self.named.get(bit) or self.fires(bit)
+            parts.append((1 << place, {} if condition is NEVER else of_bits({condition: 1})))
+        return added(parts)
 
     def is_answer(self, word: Word) -> bool:
         """Where an input is named so too, a claim reaches that input through quotes."""
@@ -72,6 +106,8 @@ class Scope:
             return self.named[name]
         elif name in self.signals:
             return {self.signal(name): Fraction(1)}
+        elif (bits := self.word_bits(name)) and f"{name}[{len(bits)}]" not in self.barred:
+            return self._word(bits)
         elif name in _TRUTHS:
             return _TRUTHS[name]
         else:
@@ -83,6 +119,8 @@ class Scope:
         """The message and the advice for a name that stands for nothing."""
         if name in self.barred:
             return self.barred[name]
+        if later := self.barred.get(f"{name}[{len(self.word_bits(name))}]"):
+            return later
         if name == "otherwise":
             return "otherwise must be the whole condition of a class", "write class c = otherwise"
         if name == "answer":
@@ -93,6 +131,7 @@ class Scope:
     def _advice_for(self, unknown: str) -> str:
         columns = self.domain.columns
         names = [*self.domain.positions, *self.constants, *self.named, *self.signals]
+        names = list(dict.fromkeys((word_and_bit(name) or (name, 0))[0] for name in names))
         if unknown.lower() in _TRUTHS:
             return f"write {unknown.lower()}"
         if unknown.endswith(("²", "³")) and unknown[:-1] in self.domain.positions:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import prod
 
-from netspec.model.conditions import ALWAYS, NEVER, Condition, HalfSpace, Logic, Ramp, Term
+from netspec.model.conditions import ALWAYS, NEVER, Bit, Condition, HalfSpace, Logic, Ramp, Term
 from netspec.model.formulas import collected
 
 ONE = -1  # the term whose coefficient is the constant
@@ -29,6 +29,12 @@ Linear = dict[Term | Maximum, Fraction]  # coefficients, none of them zero
 
 def constant(value: Fraction) -> Linear:
     return {ONE: value} if value else {}
+
+
+def of_bits(total: Mapping[Condition, int], divisor: int = 1) -> Linear:
+    """A sum of conditions, in which ALWAYS has the constant."""
+    terms = (ONE if term is ALWAYS else term.input if isinstance(term, Bit) else term for term in total)
+    return collected([(term, Fraction(value, divisor)) for term, value in zip(terms, total.values(), strict=True)])
 
 
 def is_constant(total: Linear) -> bool:

@@ -54,6 +54,7 @@ class Operation(NamedTuple):
     """A whole chain of one precedence, with an operator between each two parts; or one before one part.
 
     `in` and `not in` have their subject and then the choices. `is missing` and `is not missing` have their subject.
+    `[` has a word and the place of one of its bits.
     """
 
     operators: tuple[str, ...]
@@ -108,6 +109,7 @@ class Rule(NamedTuple):
     name: Word
     condition: Expression
     span: Span
+    type: Declaration | None = None  # of an output that states one
 
 
 class Assertion(NamedTuple):
@@ -169,6 +171,12 @@ def unbracketed(node: Expression) -> Expression:
     while isinstance(node, Operation) and node.operators == ("(",):
         node = node.parts[0]
     return node
+
+
+def is_name(node: Expression) -> bool:
+    """Whether it is one word, or one bit such as a[3]."""
+    node = unbracketed(node)
+    return isinstance(node, Word) or (isinstance(node, Operation) and node.operators == ("[",))
 
 
 def as_float(number: str, most_digits: int = limits.DIGITS) -> float:

@@ -17,7 +17,7 @@ from netspec.model.conditions import Among, Missing, Signal
 from netspec.model.layer import RESTING, Activation
 from netspec.numeric.exact import fraction
 from netspec.read.language import sums
-from netspec.read.language.expressions import Reader, Typed
+from netspec.read.language.expressions import FUNCTIONS, Reader, Typed
 from netspec.read.language.scope import Scope
 from netspec.read.language.sums import ONE, Linear
 from netspec.read.language.syntax import Call, Expression, Operation, Span, Word, as_float, unbracketed
@@ -54,13 +54,16 @@ class UnitReader(Reader):
             return sums.constant(Fraction(Decimal(word.text)))
         return super()._word(word)
 
+    def _divides_words(self, dividend: Linear, divisor: Linear) -> bool:
+        return False  # a weight may be any number
+
     def _fits(self, value: Fraction, span: Span) -> bool:
         return (value.denominator <= _FINEST and abs(value) <= _LARGEST) or super()._fits(value, span)
 
     def unit(self, expression: Expression) -> Unit:
         """`sign(x - 2)`, `step(x > 2)`, or a sum alone, which is an identity unit."""
         call = unbracketed(expression)
-        if not isinstance(call, Call) or call.name.text in ("abs", "min", "max"):
+        if not isinstance(call, Call) or call.name.text in FUNCTIONS:
             return self.of_sum("identity", self._summed(expression), expression.span)
         activation = ACTIVATIONS.get(call.name.text)
         if activation is None:

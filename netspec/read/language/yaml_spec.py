@@ -43,8 +43,10 @@ DEFINITIONS = {
     "scores": ("score", "A: 2 * x + 1"),
 }
 _SQUARE = "write a point in square brackets: [4, 0]"
-_OUTPUT_HEAD = r'\s*(\w+|"[^"]*")\s*='  # of `y = a xor b`
+_OUTPUT_HEAD = r'\s*(\w+(?:\[[0-9]+\])?|"[^"]*")\s*(?::\s*(\w+(?:\[[^]]*\])?)\s*)?='  # of `y: bit = a xor b`
+_TYPE_HEAD = r"\s*(\w+(?:\[[^]]*\])?)\s*=(?!=)"  # of `uint[9] = a + b`
 _is_number = re.compile(NUMBER).fullmatch
+_is_type = re.compile(r"(bit|int|real|uint)(\[.*)?").fullmatch
 _is_bitmap = re.compile(r"[#.\s]*").fullmatch
 
 
@@ -164,6 +166,15 @@ class _Reader:
     def rule(self, keyword: str, name: Word, node: Node, head: str = "") -> Rule:
         return Rule(keyword, name, self.piece(node, "condition", "x + y <= 1", head), name.span)
 
+    def output(self, name: Word, node: Node, head: re.Match[str], type_group: int) -> Rule:
+        """`head` matches what comes before the condition, and one of its groups may hold a type."""
+        rule = self.rule("output", name, node, head.re.pattern)
+        if not head[type_group]:
+            return rule
+        offsets = self.offsets(node, node.text)[head.start(type_group) :]
+        typed = parse_piece(self.document, head[type_group], "type", offsets.__getitem__)
+        return rule._replace(type=typed._replace(name=name))
+
     def assertion(self, keyword: str, node: Node) -> Assertion:
         condition = self.piece(node, "condition", "x < 1 implies answer == A")
         return Assertion(keyword, condition, condition.span, unfolded(self.document, node))
@@ -182,14 +193,17 @@ class _Reader:
         for item in _one_or_many(node):
             if item.kind == "map":  # which is also how YAML reads an unquoted `b: bit` in a list
                 for name, value in self.pairs(item, "x: real"):
-                    if key.text == "outputs" and not re.fullmatch(r"(bit|int|real)(\[.*)?", value.text):
+                    if key.text == "outputs" and (head := re.match(_TYPE_HEAD, value.text)) and _is_type(head[1]):
+                        yield self.output(name, value, head, 1)
+                        continue
+                    if key.text == "outputs" and not _is_type(value.text):
                         yield self.rule("output", name, value)
                         continue
                     *before, last = self.names(Node("plain", name.text, [], name.span))
                     typed = self.type(value)
                     declared += [*before, typed._replace(name=last.name, ranges=last.ranges + typed.ranges)]
             elif key.text == "outputs" and (head := re.match(_OUTPUT_HEAD, item.text)):
-                yield self.rule("output", Word(head[1].strip('"'), item.span), item, _OUTPUT_HEAD)
+                yield self.output(Word(head[1].strip('"'), item.span), item, head, 2)
             elif item is node:  # one string, with no list around it
                 declared += self.piece(item, "declarations", "x")
             else:

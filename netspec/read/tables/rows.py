@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from netspec.base import limits
 from netspec.base.errors import listing
 from netspec.model.complete_rows import recoded, rows_left_out
-from netspec.model.domain import UNKNOWN, Column, Domain
+from netspec.model.domain import UNKNOWN, Domain
 from netspec.model.readout import NO_CLASS, Label, Output
 from netspec.model.spec import Rows, Spec
 from netspec.numeric.exact import Bools, Floats, Ints, written
@@ -72,9 +72,7 @@ def complete_rows(
             gaps.append((column.name, unknown))
     if targets.outputs:
         gaps += _gaps(table, y, [output.name for output in targets.outputs], lines)
-        check_declared(
-            table, y, Domain.of_columns(Column(output.name, output.type) for output in targets.outputs), lines
-        )
+        check_declared(table, y, Domain.of_columns(output.column for output in targets.outputs), lines)
     elif y.min() == NO_CLASS:
         gaps.append((targets.label or "the label", y == NO_CLASS))
     rows = Rows(x, y, lines, table.file, targets.weights, targets.groups)
