@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,7 @@ from netspec.network import Network
 from netspec.numeric.exact import point_text
 
 _LISTED_CATEGORIES = 4
+_LISTED_LAYERS = 12
 _VERDICTS = {"holds": "proved", "violated": "VIOLATED", "unknown": "UNKNOWN"}
 _ESTIMATES = ("expected_accuracy", "baseline_accuracy", "expected_rms_error", "baseline_rms_error")
 _FOOTPRINT = ("flash", "ram", "cycles", "target")
@@ -48,7 +50,6 @@ def lines(network: Network) -> list[tuple[str, str]]:
     report = network.report
     label = network.circuit.readout.label
     regression = any(target.type == "real" for target in network.targets)
-    layers = ", ".join(f"{len(layer):,} {layer.kind}" for layer in network.layers)
     overruled = set(report.overruled_rows)
     every = [
         ("method", report.method),
@@ -61,7 +62,7 @@ def lines(network: Network) -> list[tuple[str, str]]:
         ("firmware", _firmware(report.facts)),
         ("expected", _expected(report.facts, len(network.targets))),
         *(("hull", hull) for hull in _hulls(network)),
-        ("units", f"{layers} ({counted(network.circuit.connections, 'weight')})"),
+        ("units", f"{_layers(network)} ({counted(network.circuit.connections, 'weight')})"),
         ("checked", _checked(report, regression)),
         *(("empty" if proof["empty"] else _VERDICTS[proof["verdict"]], proof["claim"]) for proof in report.proofs),
         ("wrong", "" if regression else _lines(tuple(line for line in report.wrong_rows if line not in overruled))),
@@ -69,6 +70,17 @@ def lines(network: Network) -> list[tuple[str, str]]:
         ("outvoted", _lines(report.outvoted_rows, ", where most rows at the same point have another label")),
     ]
     return [(name, text) for name, text in every if text]
+
+
+def _layers(network: Network) -> str:
+    """`3 gate, 1 gate`; or for a deep network, `900 gate in 120 layers`."""
+    layers = network.circuit.layers
+    if len(layers) <= _LISTED_LAYERS:
+        return ", ".join(f"{len(layer):,} {layer.kind}" for layer in layers)
+    units: Counter[str] = Counter()
+    for layer in layers:
+        units[layer.kind] += len(layer)
+    return ", ".join(f"{count:,} {kind}" for kind, count in units.items()) + f" in {len(layers):,} layers"
 
 
 def _firmware(facts: dict[str, Any]) -> str:

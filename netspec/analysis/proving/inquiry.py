@@ -19,6 +19,7 @@ from netspec.analysis.proving.prover import Question
 from netspec.analysis.proving.results import Given
 from netspec.analysis.proving.rounding import roundest
 from netspec.analysis.proving.scene import Scene
+from netspec.base.lazy import cached_property
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Condition
 from netspec.model.domain import UNKNOWN, Column, Domain
@@ -53,6 +54,10 @@ class Inquiry:
         self._observed: dict[bytes, list[tuple[Lifted, Given]]] = {}  # by row
         self.scene = Scene(columns, circuits, conditions)
         self._lifted = [self.scene.lift(circuit, budget) for circuit in circuits]
+
+    @cached_property
+    def _runners(self) -> list[Engine | Definition]:
+        return [Engine(side, accelerate=False) if isinstance(side, Circuit) else side for side in self._circuits]
 
     def is_possible(self, goals: Goals) -> bool:
         if self._is_about_bits:
@@ -104,7 +109,7 @@ class Inquiry:
         domain = self.scene.domain
         for row in rows:
             if (key := row.tobytes()) not in self._observed:
-                self._observed[key] = [_observe(circuit, domain, row) for circuit in self._circuits]
+                self._observed[key] = [_observe(runner, domain, row) for runner in self._runners]
             observed, answers = zip(*self._observed[key], strict=True)
             scene = Scene(domain.columns, (), self._conditions)
             if domain.allows(row[None])[0] and Question(scene, goals(scene, observed)).holds_at(row):
@@ -126,26 +131,26 @@ def moved(rows: Floats, old: Domain, new: Domain) -> Floats:
     return moved
 
 
-def _observe(circuit: Side, domain: Domain, row: Floats) -> tuple[Lifted, Given]:
+def _observe(runner: Engine | Definition, domain: Domain, row: Floats) -> tuple[Lifted, Given]:
     """A network at one row, as constants."""
+    circuit = runner.circuit if isinstance(runner, Engine) else runner
     own = moved(row[None], domain, circuit.domain)
     units = circuit.signal_names if isinstance(circuit, Circuit) else ()
     names = (*units, *(target.name for target in circuit.targets))
     if not circuit.domain.allows(own)[0]:
         return Lifted({None: TRUE}, {name: {} for name in names}, inside=FALSE), None
-    if isinstance(circuit, Definition):
-        lifted = circuit.lifted(Formulas(0), [{TRUE: int(bit)} for bit in own[0]])
+    if isinstance(runner, Definition):
+        lifted = runner.lifted(Formulas(0), [{TRUE: int(bit)} for bit in own[0]])
         return lifted, {name: float(value.get(TRUE, 0)) for name, value in lifted.signals.items()}
-    engine = Engine(circuit, accelerate=False)
-    exact, places = engine.reference.exact_signals(engine.reference.signals(circuit.domain.encode(own)))
+    exact, places = runner.reference.exact_signals(runner.reference.signals(circuit.domain.encode(own)))
     values = exact[0].tolist()
-    for target, tap in zip(circuit.targets, circuit.taps.tolist(), strict=False):
+    for target, tap in zip(circuit.targets, runner.circuit.taps.tolist(), strict=False):
         values.append(max(values[tap], 0) if target.type == "bit" else values[tap])
     scale = 10**places
     signals: dict[str, Sum] = {name: {TRUE: Fraction(value, scale)} for name, value in zip(names, values, strict=True)}
     if circuit.targets:
         outputs = [to_float(Fraction(value, scale)) for value in values[-len(circuit.targets) :]]
         return Lifted({}, signals), {target.name: value for target, value in zip(circuit.targets, outputs, strict=True)}
-    position = int(engine.classify(own)[0])
+    position = int(runner.classify(own)[0])
     label = None if position == NO_CLASS else circuit.classes[position]
     return Lifted({None if label is None else str(label): TRUE}, signals), label

@@ -131,11 +131,12 @@ def _wide_words(values: Mapping[str, Cell]) -> dict[str, Cell]:
 
 
 def contrast(one: Given, other: Given) -> tuple[str, str]:
-    """Two answers in words. Of many outputs, only the first that differ are shown."""
+    """Two answers in words. Of many outputs, only the first that differ are shown, with a bus as one number."""
     if not (isinstance(one, dict) and isinstance(other, dict) and len(one) > _MOST_CONTRASTED):
         return answer_words(one), answer_words(other)
-    names = [name for name in one if one[name] != other[name]]
-    first, second = ([f"{name} = {written(answer[name])}" for name in names] for answer in (one, other))
+    one_joined, other_joined = (words.joined(answer, lambda *_: True) for answer in (one, other))
+    names = [name for name in one_joined if one_joined[name] != other_joined[name]]
+    first, second = ([f"{name} = {_value(answer[name])}" for name in names] for answer in (one_joined, other_joined))
     return listing(first, _MOST_CONTRASTED), listing(second, _MOST_CONTRASTED)
 
 
