@@ -25,6 +25,11 @@ class _Term:
     cube: int  # the least that holds all of those merged, which also says what it feeds
 
 
+def most_cubes(table: Table, known: Netlist | None) -> float:
+    """The size of a cover that has a chance against a known netlist, and is found within seconds."""
+    return min(4 * len(known.gates), (1 << 30) // table.rows) if known else np.inf
+
+
 class Cover:
     """The smallest cover found for some outputs. `cubes` is None if it would take more than `most`."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
-from math import ceil, floor, gcd, lcm
+from math import gcd, lcm
 from operator import and_, or_, xor
 from typing import Any, NamedTuple
 
@@ -29,12 +29,14 @@ from netspec.model.conditions import (
     parts_of,
 )
 from netspec.numeric.exact import Bools
+from netspec.synthesis.gates.bounds import UNBOUNDED, Bounds
 from netspec.synthesis.gates.counting import parity
-from netspec.synthesis.gates.netlist import NEVER, Gate, Netlist, all_of, any_of, literal
+from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, all_of, any_of, literal
+from netspec.synthesis.gates.sums import binary, odd
 from netspec.synthesis.gates.tables import every_row, packed, unpacked
+from netspec.synthesis.gates.wiring import Wiring, at_least, summed
 
 _MOST_ABSORBED = 64  # total weight of a gate that its reader takes in; weights multiply along a chain
-_MOST_WEIGHT = 10**12
 
 
 def _with_uses(roots: Sequence[Condition]) -> tuple[list[Part], Counter[Part]]:
@@ -43,20 +45,18 @@ def _with_uses(roots: Sequence[Condition]) -> tuple[list[Part], Counter[Part]]:
     return order, Counter([*roots, *(term for node in order for term in parts_of(node))])
 
 
-def _whole_gate(node: HalfSpace, literals: Mapping[Part, Gate]) -> Gate:
-    """`literals` has one for each condition that the sum counts."""
-    coefficients: dict[int, Fraction] = {}
-    constant = node.constant
-    for term, factor in node.coefficients.items():
-        ((signal, sign),) = [(term, 1)] if isinstance(term, int) else literals[term].weights.items()
-        coefficients[signal] = coefficients.get(signal, 0) + sign * factor
-        if sign < 0:
-            constant += factor
-    scale = lcm(*(value.denominator for value in coefficients.values()))
-    common = gcd(*(int(value * scale) for value in coefficients.values())) or 1
-    bound = -constant * scale / common
-    weights = {n: int(value * scale) // common for n, value in coefficients.items() if value}
-    return Gate(weights, floor(bound) + 1 if node.strict else ceil(bound))
+def _no_shapes() -> NetspecError:
+    advice = "write it with comparisons, or declare its inputs as reals"
+    return NetspecError("a polygon or a hull has no truth table", help=advice)
+
+
+def _whole_gate(terms: Sequence[tuple[Gate, Fraction]], constant: Fraction, strict: bool) -> Gate:
+    """Whether a sum of literals, with the constant, is at least 0 or above it."""
+    scale = lcm(constant.denominator, *(factor.denominator for _, factor in terms))
+    weights, threshold = summed(((each, int(factor * scale)) for each, factor in terms), strict - int(constant * scale))
+    common = gcd(*weights.values()) or 1
+    gate = Gate({signal: weight // common for signal, weight in weights.items()}, -(-threshold // common))
+    return Gate(gate.weights, max(-gate.total, min(gate.total + 1, gate.threshold)))
 
 
 class _Numbers(NamedTuple):
@@ -117,8 +117,7 @@ def truth(roots: Sequence[Condition], inputs: int) -> Bools:
             case Missing():
                 values[node] = 0
             case Polygon() | Hull():
-                advice = "write it with comparisons, or declare its inputs as reals"
-                raise NetspecError("a polygon or a hull has no truth table", help=advice)
+                raise _no_shapes()
         for term in parts_of(node):
             uses[term] -= 1
             if not uses[term]:
@@ -126,49 +125,76 @@ def truth(roots: Sequence[Condition], inputs: int) -> Bools:
     return np.array([unpacked(values[root], 1 << inputs) for root in roots])
 
 
-def structure(roots: dict[int, Condition], inputs: int) -> Netlist | None:
-    """About a gate for each operator. None if a comparison has ramps, or weights too long for floats."""
+def structure(roots: dict[int, Condition], inputs: int, bounds: Bounds = UNBOUNDED, fast: bool = False) -> Netlist:
+    """About a gate for each operator. The bounds shape parities and sums, but other gates are yet to be split."""
     order, uses = _with_uses(list(roots.values()))
-    net = Netlist(inputs)
+    wiring = Wiring(inputs, bounds, fast)
     gates: dict[Part, Gate] = {}
+    numbers: dict[Part, list[tuple[Gate, Fraction]]] = {}  # each ramp's digits, with their values
 
     def placed(gate: Gate) -> Gate:
         """A literal for the gate, which is added unless it is a literal already."""
         is_literal = gate.total == 1 and gate.threshold == max(0, *gate.weights.values())
-        return gate if is_literal else literal(net.add(gate))
+        return gate if is_literal else literal(wiring.add(gate))
+
+    def terms_of(node: HalfSpace | Ramp) -> Iterator[tuple[Gate, Fraction]]:
+        for term, factor in node.coefficients.items():
+            if isinstance(term, Ramp):
+                yield from ((digit, factor * value) for digit, value in numbers[term])
+            else:
+                yield literal(term) if isinstance(term, int) else placed(gates[term]), factor
 
     outputs = set(roots.values())
     made: dict[Part, int] = {}
     for node in order:
-        terms = [gates[term] for term in parts_of(node)]
         match node:
             case Bit():
                 gate = literal(node.input)
+            case Ramp():
+                numbers[node] = _ramp(wiring, list(terms_of(node)), node.constant)
+                continue
             case HalfSpace():
-                gate = _whole_gate(node, {term: placed(gates[term]) for term in parts_of(node)})
-                if gate.total > _MOST_WEIGHT:
-                    return None
-                gate = Gate(gate.weights, max(-gate.total, min(gate.total + 1, gate.threshold)))
+                gate = _whole_gate(list(terms_of(node)), node.constant, node.strict)
             case Logic(operator="not"):
-                gate = ~terms[0]
+                gate = ~gates[node.terms[0]]
             case Logic(operator="xor"):
-                signed = [next(iter(placed(term).weights.items())) for term in terms]
-                occurrences = Counter(signal for signal, _ in signed)
-                gate = parity(net, [signal for signal, count in occurrences.items() if count % 2])
-                negations = sum(sign < 0 for _, sign in signed)
-                if negations % 2:
-                    gate = ~gate
+                gate = _xor(wiring, [placed(gates[term]) for term in node.terms])
             case Logic():
-                join, empty = (all_of, ~NEVER) if node.operator == "and" else (any_of, NEVER)
+                terms = [gates[term] for term in node.terms]
+                join, empty = (all_of, ALWAYS) if node.operator == "and" else (any_of, NEVER)
                 inner = next((term for term in terms if 1 < term.total <= _MOST_ABSORBED), empty)
+                if bounds != UNBOUNDED:  # gates are merged later, where they fit
+                    inner = empty
                 gate = join([placed(term) for term in terms if term is not inner], inner)
             case Missing():
                 gate = NEVER
             case _:
-                return None
+                raise _no_shapes()
         if node in outputs:
-            made[node] = net.add(gate)
+            made[node] = wiring.add(gate)
             gate = literal(made[node])
         gates[node] = placed(gate) if uses[node] > 1 else gate
-    net.taps = {n: made[root] for n, root in roots.items()}
-    return net.swept()
+    wiring.net.taps = {n: made[root] for n, root in roots.items()}
+    return wiring.net.swept()
+
+
+def _xor(wiring: Wiring, literals: list[Gate]) -> Gate:
+    signed = [next(iter(each.weights.items())) for each in literals]
+    signals = [signal for signal, count in Counter(signal for signal, _ in signed).items() if count % 2]
+    if wiring.bounds == UNBOUNDED:
+        gate = parity(wiring.add, signals)
+    else:
+        gate = wiring.opened(odd(wiring, [literal(signal) for signal in signals]))
+    return ~gate if sum(sign < 0 for _, sign in signed) % 2 else gate
+
+
+def _ramp(wiring: Wiring, terms: list[tuple[Gate, Fraction]], constant: Fraction) -> list[tuple[Gate, Fraction]]:
+    """The binary digits of a sum, each with its value. They are all 0 where the sum is negative."""
+    scale = lcm(constant.denominator, *(factor.denominator for _, factor in terms))
+    total = summed(((each, int(factor * scale)) for each, factor in terms), int(-constant * scale))
+    places = (total.total + abs(total.threshold)).bit_length()
+    digits = binary(wiring, Gate(total.weights, total.threshold - (1 << places)))
+    # With 2^places added, the next digit says that the sum is not negative.
+    sign = digits[places] if len(digits) > places else NEVER
+    kept = (wiring.placed(at_least(2, [digit, sign])) for digit in digits[:places])
+    return [(digit, Fraction(1 << place, scale)) for place, digit in enumerate(kept)]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -13,35 +12,45 @@ from netspec.model.builder import Builder
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Domain
 from netspec.model.spec import Spec
+from netspec.model.words import buses
 from netspec.numeric.duplicates import first_copies
 from netspec.numeric.exact import Bools, written
 from netspec.synthesis.built import Built
-from netspec.synthesis.gates.formulas import structure
+from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.facts import facts, measured, refusal
 from netspec.synthesis.gates.netlist import Netlist
-from netspec.synthesis.gates.search import Design, design
+from netspec.synthesis.gates.refusals import Impossible, NotFound
+from netspec.synthesis.gates.search import Task, design
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.threshold import Witness
-from netspec.synthesis.options import number, option
+from netspec.synthesis.options import number, option, whole
 from netspec.synthesis.rewriting import without_ramps
 
 
 @dataclass(frozen=True)
 class Options:
     effort: float = option(1.0, number("a number from 0 to 1,000", lambda value: 0 <= value <= 1000))
+    max_fanin: int | None = option(None, whole(1))
+    max_weight: int | None = option(None, whole(1))
+    max_depth: int | None = option(None, whole(1))
 
 
 def build(spec: Spec, options: Options) -> Built:
+    bounds = Bounds(options.max_fanin, options.max_weight, options.max_depth)
+    table, outvoted = (None, None) if spec.rows is None else _table(spec)
     conditions = without_ramps([condition for _, condition in spec.rules], spec.domain)
     roots = {position: condition for (position, _), condition in zip(spec.rules, conditions, strict=True)}
-    known = structure(roots, len(spec.inputs)) if roots else None
-    if spec.rows is None:
-        if known is None:
-            raise NetspecError("these formulas have too many inputs for a truth table, and no gates of their own")
-        weight = max(gate.heaviest for gate in known.gates)
-        return Built(_circuit(spec, known), facts={"gates": len(known.gates), "largest_weight": weight})
-    table, outvoted = _table(spec)
-    found = design(table, known, options.effort)
-    return Built(_circuit(spec, found.net), outvoted=outvoted, facts=_facts(spec, table, found))
+    free = bool(spec.domain.allows(np.tile([[0.0], [1.0]], len(spec.domain.columns))).all())
+    words = bool(buses([each.name for each in spec.inputs]))
+    try:
+        found = design(Task(len(spec.inputs), table, roots, free, words), bounds, options.effort)
+    except (Impossible, NotFound) as cause:
+        raise refusal(spec, table, bounds, cause) from None
+    circuit = _circuit(spec, found.net)
+    size = measured(circuit)
+    for name, actual, most in zip(Bounds._fields, size, bounds, strict=True):
+        if actual and most and actual > most:
+            raise NetspecError(f"the network breaks max_{name} = {most}, with {actual}; this is a fault in netspec")
+    return Built(circuit, outvoted=outvoted, facts=facts(spec, table, found, size, free))
 
 
 def _table(spec: Spec) -> tuple[Table, Bools | None]:
@@ -85,25 +94,3 @@ def _circuit(spec: Spec, net: Netlist) -> Circuit:
         )
     taps = np.array([numbers[net.taps[n]] for n in range(len(spec.outputs))])
     return builder.finish(spec.readout("values", taps=taps), spec.picture)
-
-
-def _facts(spec: Spec, table: Table, found: Design) -> dict[str, Any]:
-    def sum_text(rows: dict[int, int]) -> str:
-        texts = {"".join("01"[bit] for bit in table.x[:, row].tolist()): times for row, times in rows.items()}
-        return " + ".join(f"{texts[t]} x {t}" if texts[t] > 1 else t for t in sorted(texts, reverse=True))
-
-    gates = found.net.gates
-    facts: dict[str, Any] = {
-        "gates": len(gates),
-        "gate_count": "proved least" if found.fewest else "best found",
-        "largest_weight": max((abs(weight) for gate in gates for weight in gate.weights.values()), default=0),
-    }
-    single = []
-    witnesses = []
-    for n, (output, verdict) in enumerate(zip(spec.outputs, found.verdicts, strict=True)):
-        if isinstance(verdict, Witness):
-            witnesses.append(f"{output.name}: {sum_text(verdict.on)} (on) = {sum_text(verdict.off)} (off)")
-        else:
-            total = gates[found.net.taps[n] - found.net.inputs].total
-            single.append(f"{output.name}: total weight {total} ({'proved least' if verdict else 'best found'})")
-    return facts | {name: texts for name, texts in (("threshold", single), ("not_threshold", witnesses)) if texts}

@@ -27,6 +27,16 @@ class Gate(NamedTuple):
     def heaviest(self) -> int:
         return max(map(abs, self.weights.values()), default=0)
 
+    def positive(self) -> tuple[list[tuple[int, int]], int]:
+        """Each weight's size with its signal, largest first; and the threshold if negative weights read negations."""
+        terms = sorted(((abs(weight), signal) for signal, weight in self.weights.items()), reverse=True)
+        return terms, self.threshold - sum(weight for weight in self.weights.values() if weight < 0)
+
+    @staticmethod
+    def of_positive(weights: dict[int, int], threshold: int) -> Gate:
+        """From signed weights, and the threshold that `positive` gives."""
+        return Gate(weights, threshold + sum(weight for weight in weights.values() if weight < 0))
+
     def __invert__(self) -> Gate:
         return Gate({signal: -weight for signal, weight in self.weights.items()}, 1 - self.threshold)
 
@@ -42,6 +52,7 @@ class Gate(NamedTuple):
 
 
 NEVER = Gate({}, 1)
+ALWAYS = ~NEVER
 
 
 def literal(signal: int, value: bool = True) -> Gate:

@@ -43,6 +43,9 @@ class Table:
     def rows(self) -> int:
         return int(self.x.shape[1])
 
+    def is_complete(self, output: int) -> bool:
+        return self.rows == 1 << len(self.x) and bool((self.on[output] | self.off[output]).all())
+
     @cached_property
     def supports(self) -> list[list[int]]:
         """For each output, inputs that are enough to decide it."""

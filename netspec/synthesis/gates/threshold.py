@@ -19,6 +19,7 @@ from netspec.solve.inequalities import Allowance, Inequalities, OutOfTime, Share
 from netspec.solve.integer import TOLERANCE, lightest_weights
 from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import Gate
+from netspec.synthesis.gates.small import lightest
 from netspec.synthesis.gates.tables import Table
 
 _MOST_TRIED = 30_000  # weight vectors of one total that are quicker to try than scipy is to load
@@ -32,13 +33,17 @@ class Witness(NamedTuple):
     off: dict[int, int]
 
 
+# The total weight of an output's one gate and whether that is proved least, or why it takes more gates.
+Verdict = tuple[int, bool] | Witness
+
+
 def decide(table: Table, output: int, allowance: Allowance) -> tuple[Gate, bool] | Witness:
     """The gate comes with whether it is proved least. Only that proof draws on the allowance."""
     x = table.x
     goal = Goal(table.on[output], table.off[output])
     unlimited = Allowance()
     # With don't-cares, the lightest gate may read an input that it could do without.
-    complete = table.rows == 1 << len(x) and (goal.on | goal.off).all()
+    complete = table.is_complete(output)
     signals = table.supports[output] if complete else list(range(len(x)))
     found = goal.solve(x, signals, unlimited)
     if isinstance(found, Fit) and (witness := _two_sums(x, goal, goal.rows[np.argsort(-found.shortfalls)])):
@@ -52,6 +57,7 @@ def decide(table: Table, output: int, allowance: Allowance) -> tuple[Gate, bool]
             advice = "split the function into outputs that read one another"
             raise NetspecError("an output is one gate only with weights of more than 11 digits", help=advice)
         found = gate if goal.met_by(gate, x, unlimited) else found
+    found = lightest(found)
     if found.total <= (len(signals) if complete else 1):
         return found, True
     with suppress(OutOfTime):
@@ -98,7 +104,7 @@ def _vectors(length: int, total: int) -> Floats:
     return np.vstack([np.column_stack([np.full(len(rest), first), rest]) for first, rest in rests])
 
 
-def _gate(signals: Sequence[int], weights: Floats, threshold: float) -> Gate:
+def gate_of(signals: Sequence[int], weights: Floats, threshold: float) -> Gate:
     return Gate({signal: int(w) for signal, w in zip(signals, weights, strict=True) if w}, int(threshold))
 
 
@@ -112,20 +118,20 @@ def _least(x: Bools, signals: Sequence[int], goal: Goal, known: Gate, allowance:
         fits = np.flatnonzero(lowest_on > sums[~on].max(axis=0))
         if not len(fits):
             total += 1
-        elif goal.met_by(found := _gate(signals, tried[fits[0]], lowest_on[fits[0]]), x, Allowance()):
+        elif goal.met_by(found := gate_of(signals, tried[fits[0]], lowest_on[fits[0]]), x, Allowance()):
             return found, True
     if total >= known.total or len(signals) > _MOST_SOLVED or not has_library("scipy"):
         return known, total >= known.total
     for whole in (False, True):  # the relaxation gathers the rows that matter, and is often whole as it stands
         while True:
-            lightest = lightest_weights(goal.signed(x, signals), known.total + 1, whole, allowance)
-            if lightest is None:
+            solved = lightest_weights(goal.signed(x, signals), known.total + 1, whole, allowance)
+            if solved is None:
                 return known, False
-            if lightest.total > known.total - 1 + TOLERANCE:
-                return known, lightest.optimal
-            if lightest.weights is None:
+            if solved.total > known.total - 1 + TOLERANCE:
+                return known, solved.optimal
+            if solved.weights is None:
                 break
-            found = _gate(signals, lightest.weights[:-1], -lightest.weights[-1])
+            found = gate_of(signals, solved.weights[:-1], -solved.weights[-1])
             if goal.met_by(found, x, Allowance()):
-                return found, lightest.optimal
+                return found, solved.optimal
     return known, False
