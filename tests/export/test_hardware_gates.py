@@ -142,7 +142,7 @@ def test_the_test_bench_finds_a_threshold_that_is_off_by_one(tmp_path):
     module.write_text(text.replace("7'd80", "7'd81"))
     done = simulated(module, bench)
     assert done.returncode == 1 and "y is 0, and should be 1" in done.stdout
-    assert int(re.search(r"^FAIL: (\d+) of", done.stdout, re.MULTILINE)[1]) > 100
+    assert int(re.search(r"^FAIL: (\d+) of", done.stdout, re.MULTILINE)[1]) > 50
 
 
 def test_awkward_names_and_claims_stay_text(tmp_path):

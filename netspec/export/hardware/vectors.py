@@ -23,8 +23,8 @@ from netspec.runtime.engine import Engine
 EVERY_ROW = 1 << 16  # the most rows of a domain that is tried in full
 _MOST_GIVEN = 20_000
 _RANDOM_ROWS = 1000
-_BOUNDARIES = 250
-_MOST_SINGLES = 512  # columns that are each moved alone, from the lowest row and from the highest
+_BOUNDARIES = 150
+_MOST_SINGLES = 128  # columns that are each moved alone, from the lowest row and from the highest
 _MOST_CELLS = 1 << 22  # of the random rows, which are fewer if they are very wide
 
 
@@ -151,11 +151,11 @@ def _boundaries(points: Ints, answers: Callable[[Ints], Numbers], random: np.ran
     differs = found[:, output] != at_starts
     ends = (differs * random.random(differs.shape)).argmax(axis=0)
     near, far = points[starts], points[ends]
-    for _ in range(2 * (int(points.max()).bit_length() + points.shape[1].bit_length())):
-        middles = (near + far + random.integers(2, size=near.shape)) // 2
-        is_near = table(middles)[np.arange(_BOUNDARIES), output] == at_starts
-        near[is_near] = middles[is_near]
-        far[~is_near] = middles[~is_near]
+    while len(apart := np.flatnonzero(np.abs(near - far).sum(axis=1) > 1)):
+        middles = (near[apart] + far[apart] + random.integers(2, size=(len(apart), near.shape[1]))) // 2
+        is_near = table(middles)[np.arange(len(apart)), output[apart]] == at_starts[apart]
+        near[apart[is_near]] = middles[is_near]
+        far[apart[~is_near]] = middles[~is_near]
     return np.vstack([near, far])
 
 

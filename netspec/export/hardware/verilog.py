@@ -11,6 +11,7 @@ from netspec.base.errors import NetspecError
 from netspec.export.code.checking import checked_plan
 from netspec.export.code.firmware.exact import NotWhole, exact_plan
 from netspec.export.code.firmware.lowering import Shape
+from netspec.export.code.words import in_bits
 from netspec.export.escape import verilog_quotation
 from netspec.export.hardware.gates import CLASS_NOTE, logic_of, obstacle
 from netspec.export.hardware.names import for_verilog, identifier
@@ -37,6 +38,7 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
         module = gate_module(logic_of(circuit), _words(circuit))
         module.notes += [CLASS_NOTE] if circuit.classes else []
     else:
+        circuit, options = in_bits(circuit, options, any_width=True)
         if is_exact:
             _require_integers(circuit)
         plan, notes, _ = checked_plan(circuit, replace(options, precision="int8") if is_exact else options, walks=True)

@@ -14,8 +14,8 @@ from netspec.export.hardware.verilog_text import Module, Port, statement, total
 
 _BUS_BIT = re.compile(r"(.+)\[(0|[1-9][0-9]{0,7})\]")
 _MANUAL = (
-    "Each wire is one threshold gate. Its positive weights are on the left, and its negative ones on the right. "
-    "Its numbers are as wide as the largest that either side can be, so no sum overflows."
+    "Each comparison is one threshold gate. Its positive weights are on the left, and its negative ones on the "
+    "right. Its numbers are as wide as the largest that either side can be, so no sum overflows."
 )
 
 
@@ -34,12 +34,19 @@ def gate_module(logic: Logic, words: Container[str]) -> Module:
     module.outputs = ports[len(inputs) :]
 
     signals = _bits(module.inputs)
+    variables = []
     for gate in logic.gates:
-        signals.append(module.names.fresh(as_word(gate.name)))
-        module.body += statement(f"wire {signals[-1]} = {_comparison(gate, signals)};")
-    module.body.append("")
+        name = module.names.fresh(as_word(gate.name))
+        signals.append(name)
+        if (value := constant(list(gate.weights.values()), gate.threshold)) is None:
+            variables.append(name)
+            module.steps += statement(f"{name} = {_comparison(gate, signals)};", depth=2)
+        else:  # a block that read nothing would never run
+            module.declarations.append(f"    wire {name} = 1'b{value:d};")
+    if variables:
+        module.declarations += statement(f"reg {', '.join(variables)};")
     for bit, (_, signal) in zip(_bits(module.outputs), logic.outputs, strict=True):
-        module.body.append(f"    assign {bit} = {signals[signal]};")
+        module.assignments.append(f"    assign {bit} = {signals[signal]};")
     return module
 
 
@@ -69,8 +76,6 @@ def _bits(ports: Sequence[Port]) -> list[str]:
 
 def _comparison(gate: Gate, signals: Sequence[str]) -> str:
     """Verilog computes both sides of a comparison in the width of its widest operand, and one is always a literal."""
-    if (value := constant(list(gate.weights.values()), gate.threshold)) is not None:
-        return f"1'b{value:d}"
     left = {signal: weight for signal, weight in gate.weights.items() if weight > 0}
     right = {signal: -weight for signal, weight in gate.weights.items() if weight < 0}
     left_constant = max(-gate.threshold, 0)

@@ -1,7 +1,7 @@
 """Prints an integer plan as a Verilog module: the same plan as C's, with every unit computed at once.
 
-All its arithmetic is signed. Each wire is as wide as the range of its value needs, and a sum that fits its wire
-is right even if a partial sum wraps around.
+All its arithmetic is signed. Each variable is as wide as the range of its value needs, and a sum that fits is
+right even if a partial sum wraps around.
 """
 
 from __future__ import annotations
@@ -64,19 +64,20 @@ class _Printer:
 
         values = list(map(self._read, module.inputs))
         answered = module.names.fresh("allowed")
-        module.body += statement(f"wire {answered} = {self._allowed(values)};")
+        # The block reads this wire, and so runs even if the network is constant.
+        module.declarations += statement(f"wire {answered} = {self._allowed(values)};")
         signals = self._features(values)
         for number, step in enumerate(plan.steps[:1] if plan.tree else plan.steps, 1):
-            module.body += ["", f"    // Layer {number}"]
+            module.steps.append(f"        // Layer {number}")
             signals += self._units(step, f"u{number}", signals)
-        module.body += ["", "    // The answer"]
+        module.steps.append("        // The answer")
         answers = self._walks(plan.tree, signals[plan.starts[0] :]) if plan.tree else self._readout(signals)
 
         if readout.targets:
             for k, (name, answer) in enumerate(zip(names[len(columns) :], answers, strict=True)):
                 self._output(name, self._choice(answered, answer, _number(0)), self._scale(k))
             module.outputs.append(Port(last))
-            module.body.append(f"    assign {last} = {answered};")
+            module.assignments.append(f"    assign {last} = {answered};")
         else:
             position = self._choice(answered, answers[0], _number(NO_CLASS))
             self._output(last, position._replace(high=len(readout.classes) - 1))
@@ -118,28 +119,31 @@ class _Printer:
 
     def _output(self, name: str, value: Value, comment: str = "") -> None:
         self.module.outputs.append(Port(name, max(2, bits_for(value.low, value.high)), True, 0, comment))
-        self.module.body += statement(f"assign {identifier(name)} = {value.text};")
+        self.module.assignments.append(
+            f"    assign {identifier(name)} = {self._variable(f'{name}_value', value).text};"
+        )
 
     def _scale(self, position: int) -> str:
         if not (fixed := self.plan.fixed) or (fixed.scales[position], fixed.offsets[position]) == (1, 0):
             return ""
         return f"stands for itself times {written(fixed.scales[position])}, plus {written(fixed.offsets[position])}"
 
-    def _wire(self, wish: str, value: Value) -> Value:
+    def _variable(self, wish: str, value: Value) -> Value:
         """Here the text may be any expression."""
         name = self.module.names.fresh(as_word(wish))
         bits = bits_for(value.low, value.high)
         self.widest = max(self.widest, bits)
-        self.module.body += statement(f"wire signed [{bits - 1}:0] {name} = {value.text};")
+        self.module.declarations.append(f"    reg signed [{bits - 1}:0] {name};")
+        self.module.steps += statement(f"{name} = {value.text};", depth=2)
         return value._replace(text=name)
 
     @staticmethod
     def _choice(condition: str, yes: Value, no: Value) -> Value:
-        """For `_wire` or `_output`."""
+        """For `_variable` or `_output`."""
         return Value(f"{condition} ? {yes.text} : {no.text}", min(yes.low, no.low), max(yes.high, no.high))
 
     def _flag(self, wish: str, condition: str, yes: int, no: int = 0) -> Value:
-        return self._wire(wish, self._choice(condition, _number(yes), _number(no)))
+        return self._variable(wish, self._choice(condition, _number(yes), _number(no)))
 
     def _sum(self, wish: str, terms: Sequence[tuple[int, Value]], bias: int) -> Value:
         low = bias + sum(weight * (value.low if weight > 0 else value.high) for weight, value in terms)
@@ -151,7 +155,7 @@ class _Printer:
         ]
         if bias or not terms:
             texts.append(signed(bias, bits))
-        return self._wire(wish, Value(total(texts), low, high))
+        return self._variable(wish, Value(total(texts), low, high))
 
     def _ramp(self, wish: str, value: Value, shift: int, low: int, high: int) -> Value:
         """floor(value / 2**shift), limited to low..high."""
@@ -161,7 +165,7 @@ class _Printer:
         if value.low >> shift < low:
             text = f"{value.text} < {signed(low << shift)} ? {signed(low)} : {text}"
         ends = (min(max(end >> shift, low), high) for end in (value.low, value.high))
-        return self._wire(wish, Value(text, *ends))
+        return self._variable(wish, Value(text, *ends))
 
     def _is_gap(self, position: int, value: Value) -> str:
         return f"{value.text} == {signed(gap_code(self.module.inputs[position], self.plan))}"
@@ -190,7 +194,7 @@ class _Printer:
             own = plan.domain.columns[k].quantiser
             fill = own.levels([encoding.fills[k]])[0] if own else encoding.fills[k]
             choice = self._choice(self._is_gap(k, values[k]), _number(int(fill)), values[k])
-            return self._wire(f"{names[k]}_filled", choice)
+            return self._variable(f"{names[k]}_filled", choice)
 
         def match(k: int, code: int, value: int) -> Value:
             return self._flag(f"{names[k]}_is_{code}", f"{values[k].text} == {signed(code)}", value)
@@ -210,7 +214,7 @@ class _Printer:
         for k, offset in zip(encoding.lookups.tolist(), encoding.offsets.tolist(), strict=True):
             table = list(map(int, encoding.table[offset : offset + len(plan.domain.columns[k].categories)]))
             cases = [f"({values[k].text} == {signed(code)} ? {signed(n)} : 1'sd0)" for code, n in enumerate(table)]
-            features.append(self._wire(f"{names[k]}_weight", Value(total(cases), min(0, *table), max(0, *table))))
+            features.append(self._variable(f"{names[k]}_weight", Value(total(cases), min(0, *table), max(0, *table))))
         return features
 
     def _units(self, step: Step, prefix: str, signals: list[Value]) -> list[Value]:
@@ -242,11 +246,10 @@ class _Printer:
 
         for number, (plane, yes, no) in enumerate(tree.nodes.tolist(), 1):
             choice = self._choice(f"{planes[plane].text} > 0", reached(yes), reached(no))
-            nodes.append(self._wire(f"node{number}", choice))
+            nodes.append(self._variable(f"node{number}", choice))
         if tree.constants is None:
             return [reached(tree.roots[0])]
-        walks = [self._wire("tree", reached(root)) if root < 0 else nodes[root] for root in tree.roots]
-        value = self._sum("total", [(1, walk) for walk in walks], tree.start)
+        value = self._sum("total", [(1, reached(root)) for root in tree.roots], tree.start)
         if self.plan.readout.targets:
             return [value]
         first, second = self.plan.readout.votes.tolist()
@@ -266,7 +269,7 @@ class _Printer:
         fired = [self._flag("fired", f"{tap.text} > 0", 1) for tap in taps]
         count = self._sum("count", [(1, each) for each in fired], 0)
         answered = f"{count.text} > 0" if readout.rule == "first" else f"{count.text} == 1"
-        return [self._wire("winner", self._choice(answered, self._largest(fired, votes), _number(NO_CLASS)))]
+        return [self._variable("winner", self._choice(answered, self._largest(fired, votes), _number(NO_CLASS)))]
 
     def _largest(self, scores: list[Value], votes: list[Value]) -> Value:
         """The vote of the first of the largest scores, by a knockout in which the earlier side wins a tie."""
@@ -279,9 +282,10 @@ class _Printer:
             late, late_vote = best(middle, stop)
             span = f"{start + 1}_{stop}"
             later = self.module.names.fresh(f"later{span}")
-            self.module.body.append(f"    wire {later} = {late.text} > {early.text};")
+            self.module.declarations.append(f"    reg {later};")
+            self.module.steps.append(f"        {later} = {late.text} > {early.text};")
             is_final = stop - start == len(scores)
-            score = early if is_final else self._wire(f"best{span}", self._choice(later, late, early))
-            return score, self._wire(f"vote{span}", self._choice(later, late_vote, early_vote))
+            score = early if is_final else self._variable(f"best{span}", self._choice(later, late, early))
+            return score, self._variable(f"vote{span}", self._choice(later, late_vote, early_vote))
 
         return best(0, len(scores))[1]

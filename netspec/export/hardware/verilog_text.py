@@ -36,14 +36,14 @@ def total(terms: Sequence[str]) -> str:
     return joined("+", terms).replace(" + -", " - ")
 
 
-def statement(text: str) -> list[str]:
-    """Indented lines, broken before an operator. No name holds a space."""
+def statement(text: str, depth: int = 1) -> list[str]:
+    """Indented lines, broken before an operator or after a comma. No name holds a space."""
     lines = []
-    line = "   "
-    for part in re.split(r" (?=(?:[-+]|>=|&&) )", text):
+    line = " " * (4 * depth - 1)
+    for part in re.split(r" (?=(?:[-+]|>=|&&) )|(?<=,) (?=\w)", text):
         if len(line) + len(part) > _LINE_WIDTH and line.strip():
             lines.append(line)
-            line = " " * 7
+            line = " " * (4 * depth + 3)
         line += f" {part}"
     return [*lines, line]
 
@@ -69,10 +69,17 @@ class Port(NamedTuple):
 
 @dataclass
 class Module:
+    """Its `steps` are in one block, which a simulator runs once for each row.
+
+    As wires, they would each run again whenever a source glitched, which takes exponential time in a deep network.
+    """
+
     names: Names = field(default_factory=lambda: Names(for_verilog))
     inputs: list[Port] = field(default_factory=list)
     outputs: list[Port] = field(default_factory=list)
-    body: list[str] = field(default_factory=list)
+    declarations: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    assignments: list[str] = field(default_factory=list)  # to the outputs
     manual: list[str] = field(default_factory=list)  # paragraphs of netspec's own text, for the opening comment
     legend: list[str] = field(default_factory=list)  # lines after those, in which users' text is quoted
     notes: list[str] = field(default_factory=list)  # for the user
@@ -83,4 +90,5 @@ class Module:
         for count, (direction, port) in enumerate(ports, 1):
             line = f"    {direction} {port.declaration}{',' if count < len(ports) else ''}"
             lines.append(f"{line}  // {port.comment}" if port.comment else line)
-        return [*lines, ");", *self.body, "endmodule"]
+        block = ["    always @* begin", *self.steps, "    end", ""] if self.steps else []
+        return [*lines, ");", *self.declarations, "", *block, *self.assignments, "endmodule"]
