@@ -9,20 +9,24 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netspec.numeric.exact import Floats, Ints
 from netspec.numeric.jit import helper
 
+Halves = NDArray[np.int32]
+
 HALF = 32  # rows of each side of the sample: those that must fire are the low bits
 _ON = (1 << HALF) - 1
 _STEPS = 40  # of the perceptron rule, for one set of literals
+_NOISE = 0.4  # the share of its score that a literal may lose by chance
 
-# The entries of `Scratch.state`.
-RANDOM, NEXT_ON, NEXT_OFF, HARD_ROWS, DIVISORS, WORK = range(6)
+# The entries of `Scratch.state`, and last their number.
+RANDOM, NEXT_ON, NEXT_OFF, HARD_ROWS, DIVISORS, WORK, STATE = range(7)
 
 
 class Gates(NamedTuple):
-    """A *literal* is twice a signal, plus 1 if it is negated. A gate has positive weights on literals, largest first."""
+    """A *literal* is twice a signal, plus 1 if negated. A gate has positive weights on literals, largest first."""
 
     values: Ints  # for each signal, a bit for each row; then the same again, for trials
     shifts: Ints  # for each signal: 0, or what takes it to its trial values
@@ -40,7 +44,10 @@ class Scratch(NamedTuple):
     samples: Ints  # for each signal, its values on the sample
     chosen: Ints  # literals
     fitted: Ints  # their weights
-    sums: Ints  # for each row of the sample
+    bits: Halves  # 1, 2, 4, ...
+    rivals: Halves  # these three have an entry for each row of one side of the sample
+    on_sums: Halves
+    off_sums: Halves
     products: Ints  # rows of words, for `evaluate`
     stack: Ints
 
@@ -133,63 +140,80 @@ def _sample(scratch: Scratch, literal: Any) -> Any:
 
 
 @helper
-def _is_monotone(scratch: Scratch, count: Any) -> bool:
+def is_monotone(scratch: Scratch, count: Any) -> bool:
     """No positive weights will do if a row that must rest has every literal of one that must fire."""
-    hard = 0
-    sums = scratch.sums
+    rivals = scratch.rivals  # for each row that must fire: those that must rest, and have all its literals
     for row in range(HALF):
-        sums[row] = ~_ON
+        rivals[row] = -1
     for n in range(count):
         sample = _sample(scratch, scratch.chosen[n])
+        on = np.int32(sample)
+        off = np.int32(sample >> HALF)
         for row in range(HALF):
-            sums[row] &= sample | (((sample >> row) & 1) - 1)
+            rivals[row] &= off if on & scratch.bits[row] else np.int32(-1)
+    hard_on = hard_off = np.int32(0)
     for row in range(HALF):
-        hard |= sums[row] | (np.int64(sums[row] != 0) << row)
-    scratch.state[HARD_ROWS] = hard
-    scratch.state[WORK] += 20 + 10 * count
-    return hard == 0
+        hard_on = np.int32(hard_on | (scratch.bits[row] if rivals[row] else np.int32(0)))
+        hard_off = np.int32(hard_off | rivals[row])
+    scratch.state[HARD_ROWS] = (np.int64(hard_on) & _ON) | (np.int64(hard_off) << HALF)
+    scratch.state[WORK] += 30 + 10 * count
+    return not hard_on
 
 
 @helper
-def fit(gates: Gates, scratch: Scratch, count: Any, into: Any, max_weight: Any) -> bool:
-    """Write a gate on the chosen literals that is right on the sample, or else note the rows that are hard."""
-    if not _is_monotone(scratch, count):
-        return False
-    sums, fitted = scratch.sums, scratch.fitted
-    for row in range(2 * HALF):
-        sums[row] = row  # the low bits say which row has the least or the largest sum
+def _add(scratch: Scratch, n: Any, change: Any) -> None:
+    """Add to the sum of each row on which a chosen literal holds."""
+    sample = _sample(scratch, scratch.chosen[n])
+    on = np.int32(sample)
+    off = np.int32(sample >> HALF)
+    step = np.int32(change << 6)
+    for row in range(HALF):
+        scratch.on_sums[row] += step if on & scratch.bits[row] else np.int32(0)
+        scratch.off_sums[row] += step if off & scratch.bits[row] else np.int32(0)
+
+
+@helper
+def fit(scratch: Scratch, count: Any, max_weight: Any, afresh: bool) -> Any:
+    """Find weights for the chosen literals that are right on the sample, and return the threshold.
+
+    If there are none, note the rows that are hard, and return 0.
+    """
+    state, fitted = scratch.state, scratch.fitted
+    for row in range(HALF):  # the low bits say which row has the least or the largest sum
+        scratch.on_sums[row] = row
+        scratch.off_sums[row] = HALF + row
     for n in range(count):
-        fitted[n] = 0
+        if afresh:
+            fitted[n] = 0
+        elif fitted[n]:
+            _add(scratch, n, fitted[n])
     for step in range(_STEPS):
-        least, most = sums[0], sums[HALF]
+        least, most = scratch.on_sums[0], scratch.off_sums[0]
         for row in range(HALF):
-            least = min(least, sums[row])
-            most = max(most, sums[HALF + row])
+            least = min(least, scratch.on_sums[row])
+            most = max(most, scratch.off_sums[row])
+        state[WORK] += 50
         if least >> 6 > most >> 6:
-            gates.thresholds[into] = (most >> 6) + 1 + below(scratch.state, (least >> 6) - (most >> 6))
-            _write_sorted(gates, scratch, count, into)
-            return True
+            return (most >> 6) + 1 + below(state, (least >> 6) - (most >> 6))
         if step >= _STEPS // 2:
-            scratch.state[HARD_ROWS] |= (np.int64(1) << (least & 63)) | (np.int64(1) << (most & 63))
-        # The perceptron rule, for the worst pair of rows. Often one weight is enough, which leaves others at 0.
-        first = below(scratch.state, count)
-        alone = step < count
+            state[HARD_ROWS] |= (np.int64(1) << (least & 63)) | (np.int64(1) << (most & 63))
+        # The perceptron rule, for the worst pair of rows. At first one weight rises at a time, which leaves some at 0.
+        first = below(state, count)
+        alone = afresh and step < count
         for turn in range(count):
             n = first + turn - (count if first + turn >= count else 0)
             sample = _sample(scratch, scratch.chosen[n])
             change = ((sample >> (least & 63)) & 1) - ((sample >> (most & 63)) & 1)
             if change and 0 <= fitted[n] + change <= max_weight and (change > 0 or not alone):
                 fitted[n] += change
-                for row in range(2 * HALF):
-                    sums[row] += -((sample >> row) & 1) & (change << 6)
+                _add(scratch, n, change)
                 if alone:
                     break
-        scratch.state[WORK] += 60
-    return False
+    return 0
 
 
 @helper
-def _write_sorted(gates: Gates, scratch: Scratch, count: Any, into: Any) -> None:
+def write_fitted(gates: Gates, scratch: Scratch, count: Any, threshold: Any, into: Any) -> None:
     size = 0
     for n in range(count):
         weight = scratch.fitted[n]
@@ -203,10 +227,11 @@ def _write_sorted(gates: Gates, scratch: Scratch, count: Any, into: Any) -> None
             gates.literals[into, at] = scratch.chosen[n]
             size += 1
     gates.sizes[into] = size
+    gates.thresholds[into] = threshold
 
 
 @helper
-def helpful_literal(scratch: Scratch, count: Any, barred: Any, noise: float) -> Any:
+def helpful_literal(scratch: Scratch, count: Any, barred: Any) -> Any:
     """One that holds on many of the hard rows that must fire, and on few of the others. -1 if none helps."""
     state = scratch.state
     on, off = state[HARD_ROWS] & _ON, (state[HARD_ROWS] >> HALF) & _ON
@@ -219,7 +244,7 @@ def helpful_literal(scratch: Scratch, count: Any, barred: Any, noise: float) -> 
         plain, negated = high_on * (offs - high_off), (ons - high_on) * high_off
         score = max(plain, negated) * scratch.appeal[signal]
         if score > best_score and signal != barred:
-            score *= 1 - noise * chance(state)
+            score *= 1 - _NOISE * chance(state)
             for at in range(count):
                 score = 0.0 if scratch.chosen[at] >> 1 == signal else score
             if score > best_score:

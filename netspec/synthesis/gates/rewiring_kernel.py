@@ -22,10 +22,24 @@ from netspec.synthesis.gates.fitting_kernel import (
     evaluate,
     fit,
     helpful_literal,
+    is_monotone,
     learn_wrong_row,
+    write_fitted,
 )
 
+# The energy is 1 for each gate, and these.
+_SHARING = 0.6  # the most that further readers add to a gate's
+_WIRE = 0.05
+
+_ATTEMPTS = 12  # in one visit
 _ROUNDS = 40  # of one attempt: each adds a literal or a row of the sample
+_SWAPS = 1  # literals that an attempt may give up once it is at the fan-in
+_MOST_DROPPED = 0.7  # the share of a gate's literals that an attempt may start without
+_EXPANDING = 0.3  # the chance that an attempt starts with the literals of a gate that it must do without
+_SHUNNED = 0.3  # the share of its appeal that a gate with one reader loses
+_SPLITTING = 0.2  # the chance that a visit offers a new gate
+_CREDIT = 0.3  # what such a gate is granted beside its own energy, to get out of a local minimum
+_SLACK = 0.02  # gates are offered until the count is this share above the best
 
 
 class Wiring(NamedTuple):
@@ -43,14 +57,13 @@ class Wiring(NamedTuple):
     latest: Ints  # the same, with the readers inside it
     order: Ints  # of the gates that are alive, each after those that it reads
     later: Ints  # scratch, for the gates that the visited one leads to
-    best: Ints  # for each signal in the best wiring so far: its size or -1, threshold, literals and weights
-    knobs: Floats
+    best: Ints  # for each gate of the best wiring so far: its signal, size, threshold, literals and weights
 
 
 @helper
 def _energy(wiring: Wiring, signal: Any) -> Any:
     readers = wiring.readers[signal]
-    return wiring.prices[signal] * (1 + wiring.knobs[0] * (1 - 1 / math.sqrt(readers))) if readers else 0.0
+    return wiring.prices[signal] * (1 + _SHARING * (1 - 1 / math.sqrt(readers))) if readers else 0.0
 
 
 @helper
@@ -64,7 +77,7 @@ def _connect(gates: Gates, wiring: Wiring, scratch: Scratch, gate: Any, change: 
         gate = scratch.stack[depth]
         for at in range(gates.sizes[gate]):
             signal = gates.literals[gate, at] >> 1
-            energy += change * wiring.knobs[1] - _energy(wiring, signal)
+            energy += change * _WIRE - _energy(wiring, signal)
             wiring.readers[signal] += change
             energy += _energy(wiring, signal)
             if signal >= wiring.sources and wiring.readers[signal] == (change > 0):
@@ -119,7 +132,7 @@ def _survey(gates: Gates, wiring: Wiring, scratch: Scratch, alive: Any, gate: An
         signal = n if n < wiring.sources else wiring.order[n - wiring.sources]
         if not shifts[signal] and wiring.levels[signal] < wiring.latest[gate]:
             scratch.divisors[divisors] = signal
-            scratch.appeal[signal] = 1 - wiring.knobs[2] * wiring.prices[signal] / max(1, wiring.readers[signal])
+            scratch.appeal[signal] = 1 - _SHUNNED * wiring.prices[signal] / max(1, wiring.readers[signal])
             divisors += 1
     scratch.state[DIVISORS] = divisors
     scratch.state[WORK] += 100 + 15 * alive
@@ -164,7 +177,7 @@ def _start(gates: Gates, wiring: Wiring, scratch: Scratch, gate: Any, new: Any) 
     rival = gates.literals[gate, below(state, size)] if size else -2
     if size and scratch.appeal[rival >> 1] < scratch.appeal[barred >> 1]:
         barred = rival
-    kept = 1 - chance(state) ** 2 * wiring.knobs[3]
+    kept = 1 - chance(state) ** 2 * _MOST_DROPPED
     count = 0
     if new >= 0 and not wiring.readers[new]:
         chosen[0] = 2 * new
@@ -173,7 +186,7 @@ def _start(gates: Gates, wiring: Wiring, scratch: Scratch, gate: Any, new: Any) 
         if gates.literals[gate, at] != barred and chance(state) < kept:
             chosen[count] = gates.literals[gate, at]
             count += 1
-    if barred >> 1 >= wiring.sources and chance(state) < wiring.knobs[4]:  # read what the barred gate reads
+    if barred >> 1 >= wiring.sources and chance(state) < _EXPANDING:  # read what the barred gate reads
         for at in range(gates.sizes[barred >> 1]):
             literal = gates.literals[barred >> 1, at] ^ (barred & 1)
             is_new = True
@@ -189,16 +202,21 @@ def _attempt(gates: Gates, wiring: Wiring, scratch: Scratch, gate: Any, new: Any
     """Look for another gate that agrees with this one wherever it matters, and leave it in the last slot."""
     slot = len(gates.shifts) - 1
     count, barred = _start(gates, wiring, scratch, gate, new)
-    swaps = wiring.knobs[5]
+    swaps = _SWAPS
+    afresh = True
     for _ in range(_ROUNDS):
-        if fit(gates, scratch, count, slot, wiring.max_weight):
+        threshold = fit(scratch, count, wiring.max_weight, afresh) if is_monotone(scratch, count) else 0
+        afresh = True
+        if threshold:
+            write_fitted(gates, scratch, count, threshold, slot)
             if gates.sizes[slot] <= wiring.max_fanin:
                 evaluate(gates, scratch, slot, slot)
                 if not learn_wrong_row(gates, scratch, gate, slot, False):
                     return True
+                afresh = False
                 continue
         elif count < wiring.max_fanin:
-            scratch.chosen[count] = helpful_literal(scratch, count, barred, wiring.knobs[6])
+            scratch.chosen[count] = helpful_literal(scratch, count, barred)
             if scratch.chosen[count] < 0:
                 return False
             count += 1
@@ -236,7 +254,7 @@ def _visit(gates: Gates, wiring: Wiring, scratch: Scratch, alive: Any, heat: flo
     slot = len(gates.shifts) - 1
     gate = wiring.order[below(state, alive)]
     later = _survey(gates, wiring, scratch, alive, gate)
-    new = _split_off(gates, wiring, scratch, gate) if may_grow and chance(state) < wiring.knobs[7] else -1
+    new = _split_off(gates, wiring, scratch, gate) if may_grow and chance(state) < _SPLITTING else -1
     constant = -1
     for fires in range(2):  # the sample starts with a row that each constant gets wrong
         for word in range(values.shape[1]):
@@ -246,12 +264,12 @@ def _visit(gates: Gates, wiring: Wiring, scratch: Scratch, alive: Any, heat: flo
             gates.sizes[slot] = 0
             gates.thresholds[slot] = 1 - fires
             break
-    for _ in range(1 if constant >= 0 else int(wiring.knobs[8])):
+    for _ in range(1 if constant >= 0 else _ATTEMPTS):
         if constant >= 0 or _attempt(gates, wiring, scratch, gate, new):
             unused = new >= 0 and not wiring.readers[new]
             energy = _connect(gates, wiring, scratch, slot, 1) + _connect(gates, wiring, scratch, gate, -1)
             if unused and wiring.readers[new]:
-                energy -= 1 + wiring.knobs[9]  # the new gate is on trial
+                energy -= 1 + _CREDIT  # the new gate is on trial
             if energy < -heat * math.log(chance(state) + 1e-12):
                 _adopt(gates, wiring, gate, later)
                 scratch.state[WORK] += later * values.shape[1] // 2
@@ -275,7 +293,7 @@ def _visit(gates: Gates, wiring: Wiring, scratch: Scratch, alive: Any, heat: flo
 
 
 @Kernel
-def anneal(gates: Gates, wiring: Wiring, scratch: Scratch, alive: int, work: int, hot: float, cold: float) -> int:
+def anneal(gates: Gates, wiring: Wiring, scratch: Scratch, alive: int, work: int, heat: float) -> int:
     """Returns how many gates the best wiring has. Of equals, the last counts, so that a circuit keeps drifting."""
     for gate in range(wiring.leaves, wiring.sources + alive):
         evaluate(gates, scratch, gate, gate)
@@ -291,11 +309,12 @@ def anneal(gates: Gates, wiring: Wiring, scratch: Scratch, alive: int, work: int
             best_alive = alive
             for n in range(alive):
                 gate = wiring.order[n]
-                wiring.best[n, 0], wiring.best[n, 1], wiring.best[n, 2] = gate, gates.sizes[gate], gates.thresholds[gate]
+                wiring.best[n, 0] = gate
+                wiring.best[n, 1] = gates.sizes[gate]
+                wiring.best[n, 2] = gates.thresholds[gate]
                 for at in range(gates.sizes[gate]):
                     wiring.best[n, 3 + at] = gates.literals[gate, at]
                     wiring.best[n, 3 + width + at] = gates.weights[gate, at]
         if scratch.state[WORK] >= work or not alive:
             return best_alive
-        heat = hot + (cold - hot) * scratch.state[WORK] / work
-        alive = _visit(gates, wiring, scratch, alive, heat, cost < fewest + wiring.knobs[10] + wiring.knobs[11] * alive)
+        alive = _visit(gates, wiring, scratch, alive, heat, cost < fewest + 1 + _SLACK * alive)

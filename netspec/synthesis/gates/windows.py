@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 import random
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -32,14 +33,18 @@ class Graph:
         self.readers: dict[int, set[int]] = {signal: set() for signal in range(net.inputs)}
         self.levels = dict.fromkeys(range(net.inputs), 0)
         self.heights = dict(self.levels)
-        self.next_signal = net.inputs + len(net.gates)
+        self._next_signal = net.inputs + len(net.gates)
         self.replace((), dict(enumerate(net.gates, net.inputs)))
 
     def netlist(self) -> Netlist:
         order = [*range(self.inputs), *self.in_order(self.gates)]
         numbers = {signal: n for n, signal in enumerate(order)}
         gates = [self.gates[signal].renumbered(numbers) for signal in order[self.inputs :]]
-        return Netlist(self.inputs, gates, {output: numbers[tap] for output, tap in self.taps.items()}).swept()
+        return Netlist(self.inputs, gates, {output: numbers[tap] for output, tap in self.taps.items()})
+
+    def new_signals(self, count: int) -> range:
+        self._next_signal += count
+        return range(self._next_signal - count, self._next_signal)
 
     def in_order(self, signals: Iterable[int]) -> list[int]:
         return sorted(signals, key=lambda signal: (self.levels[signal], signal))
@@ -107,6 +112,8 @@ class Graph:
         leaves: set[int] = set()
         candidates = {root: 0.0}  # with a random number that settles ties
         forwards = chance.uniform(-0.5, 1.5)  # what a gate that is no leaf costs beside its new leaves
+        # A leaf above the root may depend on it. Most windows stay clear of those, so that their gates may change.
+        ceiling = self.levels[root] + chance.choice([0, 0, 1, 2, math.inf])
 
         def enter(signal: int) -> None:
             for reader in sorted(self.readers[signal]) if len(self.readers[signal]) <= _BUSY else ():
@@ -121,6 +128,8 @@ class Graph:
             added = growth(gate)
             if added <= 0:
                 return added - 2
+            if any(self.levels[source] > ceiling and source not in inside for source in self.gates[gate].weights):
+                return math.inf
             touches = gate in leaves or not inside.isdisjoint(self.gates[gate].weights)
             return added + candidates[gate] + (0 if gate in leaves else forwards) + (0 if touches else 1)
 
@@ -128,7 +137,7 @@ class Graph:
             costs = {gate: cost(gate) for gate in candidates}
             free = [gate for gate, value in costs.items() if value <= -2]
             for gate in free[: most_gates - len(inside)] or [min(costs, key=costs.__getitem__)]:
-                if len(leaves) + growth(gate) > most_leaves:
+                if costs[gate] == math.inf or len(leaves) + growth(gate) > most_leaves:
                     return self._ordered(leaves, inside)
                 del candidates[gate]
                 inside.add(gate)
