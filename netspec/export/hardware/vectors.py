@@ -14,7 +14,6 @@ from netspec.export.code.interpreter import Interpreter
 from netspec.export.code.plan import Numbers, Plan
 from netspec.export.hardware.verilog_integers import gap_code
 from netspec.export.hardware.verilog_text import Module, Port
-from netspec.model import words
 from netspec.model.circuit import Circuit
 from netspec.model.readout import NO_CLASS
 from netspec.numeric.exact import Floats, Ints
@@ -51,12 +50,12 @@ class _Grid(NamedTuple):
 
 
 def gate_vectors(circuit: Circuit, module: Module, given: Floats | None) -> Vectors:
+    """The circuit has no words, and the given rows are in its domain."""
     domain = circuit.domain
-    given = np.zeros((0, len(domain.columns))) if given is None else given[domain.allows(given)]
-    engine = Engine(circuit.bitwise, accelerate=False)
-    ones = np.ones(len(engine.domain.columns))
-    grid = _Grid(0 * ones, ones, 2 * ones.astype(np.int64), engine.domain.bounds, engine.domain.gaps)
-    rows, what = _rows(grid, engine.answers, words.unpacked(_thinned(given), domain.widths))
+    engine = Engine(circuit, accelerate=False)
+    count = len(domain.columns)
+    grid = _Grid(np.zeros(count), np.ones(count), np.full(count, 2), domain.bounds, domain.gaps)
+    rows, what = _rows(grid, engine.answers, np.zeros((0, count)) if given is None else _thinned(given))
     answers = engine.answers(rows)
     if circuit.classes:
         answers = answers[:, None] == np.arange(len(circuit.classes))
@@ -65,12 +64,12 @@ def gate_vectors(circuit: Circuit, module: Module, given: Floats | None) -> Vect
 
 
 def integer_vectors(circuit: Circuit, plan: Plan, module: Module, given: Floats | None) -> Vectors:
-    """A rounded network has the answers of its plan, which are those of its C."""
+    """The same for a plan. A rounded network has the answers of its plan, which are those of its C."""
     engine = Engine(circuit, accelerate=False)
     interpreter = Interpreter(replace(plan, fixed=None))
     given = np.zeros((0, len(module.inputs))) if given is None else _thinned(given)
     with np.errstate(over="ignore"):
-        given = given[circuit.domain.allows(given) & interpreter.features(given)[1]]
+        given = given[interpreter.features(given)[1]]
     rows, what = _rows(_plan_grid(plan), interpreter.answers, given)
     if plan.precision == "int8":
         rows = rows.astype(np.float32).astype(np.float64)  # as the quantiser takes them

@@ -20,6 +20,7 @@ from netspec.export.hardware.vectors import gate_vectors, integer_vectors
 from netspec.export.hardware.verilog_gates import gate_module
 from netspec.export.hardware.verilog_integers import integer_module
 from netspec.export.writing import Options, write_lines
+from netspec.model import words
 from netspec.model.circuit import Circuit
 
 _LINE_WIDTH = 110
@@ -33,9 +34,15 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
     if options.max_bytes is not None:
         raise NetspecError("a .v module has no tables, so it takes no size limit", help="leave that option out")
     is_exact = options.precision == "float64"
-    if is_exact and not obstacle(circuit):
+    buses = _words(circuit)
+    if options.check is not None:
+        rows = options.check[circuit.domain.allows(options.check)]
+        options = replace(options, check=words.unpacked(rows, circuit.domain.widths))
+    circuit = circuit.bitwise
+    if (is_exact or buses) and not obstacle(circuit):  # a plan has no words, and gates keep them as buses
+        is_exact = True
         plan = None
-        module = gate_module(logic_of(circuit), _words(circuit))
+        module = gate_module(logic_of(circuit), buses)
         module.notes += [CLASS_NOTE] if circuit.classes else []
     else:
         circuit, options = in_bits(circuit, options, any_width=True)
