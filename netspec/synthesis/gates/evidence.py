@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ def fewest_gates(table: Table, single: Sequence[int], bounds: Bounds) -> int:
     """A lower bound, given the outputs that are threshold functions.
 
     Outputs that disagree on some row each need a gate of their own. The first gate of all reads only inputs, so
-    it is one more if no output is a single gate. And g gates of fan-in k bring together at most g(k - 1) + 1 inputs.
+    it is one more if no output is a single gate. And an output's inputs must all reach it.
     """
     on, off = np.packbits(table.on, axis=1), np.packbits(table.off, axis=1)
     apart: list[int] = []
@@ -32,17 +34,37 @@ def fewest_gates(table: Table, single: Sequence[int], bounds: Bounds) -> int:
     least = len(apart) if single else len(apart) + 1
     if bounds.fanin is not None and bounds.fanin > 1:
         widest = max((len(table.supports[n]) for n in range(len(on)) if table.is_complete(n)), default=1)
-        least = max(least, -(-(widest - 1) // (bounds.fanin - 1)))
+        least = max(least, _gates_to_read(widest, bounds.fanin))
     return least
 
 
-def fewest_without_table(net: Netlist) -> int:
-    """A lower bound: the outputs that differ on some random rows."""
-    if len(net.gates) > 2 * len(net.taps):  # no search would come down to it
-        return 1
-    rng = np.random.default_rng(0)
-    columns = net.columns(rng.random((net.inputs, 512), np.float32) < rng.random(512))
-    return len({columns[tap].tobytes() for tap in net.taps.values()})
+def fewest_without_table(net: Netlist, bounds: Bounds) -> int:
+    """The same bounds, from some rows of a netlist. Each is worked out only where the netlist is near it."""
+    least = 1
+    if len(net.gates) <= 2 * len(net.taps):
+        rng = np.random.default_rng(0)
+        columns = net.columns(rng.random((net.inputs, 512), np.float32) < rng.random(512))
+        least = len({columns[tap].tobytes() for tap in net.taps.values()})
+    if bounds.fanin is not None and bounds.fanin > 1:
+        widths = read_inputs(net)
+        output = max(widths, key=widths.__getitem__)
+        if len(net.gates) <= 2 * _gates_to_read(widths[output], bounds.fanin):
+            raising, lowering = influence(net, output, widths[output] - 1, Allowance(0.3))
+            least = max(least, _gates_to_read(len(raising | lowering), bounds.fanin))
+    return least
+
+
+def _gates_to_read(inputs: int, fanin: int) -> int:
+    """g gates bring together at most g (fanin - 1) + 1 inputs."""
+    return -(-(inputs - 1) // (fanin - 1))
+
+
+def read_inputs(net: Netlist) -> dict[int, int]:
+    """For each output, the number of inputs that have a path to it."""
+    supports = [1 << n for n in range(net.inputs)]
+    for gate in net.gates:
+        supports.append(reduce(or_, map(supports.__getitem__, gate.weights), 0))
+    return {output: supports[tap].bit_count() for output, tap in net.taps.items()}
 
 
 def needed_inputs(table: Table, output: int) -> int:

@@ -12,7 +12,7 @@ from netspec.base.lazy import has_library
 from netspec.solve.inequalities import Allowance, OutOfTime
 from netspec.solve.integer import bounded_weights
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.evidence import influence, needed_inputs
+from netspec.synthesis.gates.evidence import influence, needed_inputs, read_inputs
 from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, literal
 from netspec.synthesis.gates.tables import Table
@@ -74,19 +74,15 @@ def refuse_from_netlist(net: Netlist, bounds: Bounds) -> None:
     reach = _reach(bounds, net.inputs)
     if reach == net.inputs and bounds.depth != 1:
         return
-    supports = [1 << n for n in range(net.inputs)]
-    for gate in net.gates:
-        supports.append(0)
-        for source in gate.weights:
-            supports[-1] |= supports[source]
     levels = net.levels()
     allowance = Allowance(3)
-    for output, tap in sorted(net.taps.items(), key=lambda pair: -supports[pair[1]].bit_count()):
-        suspect = supports[tap].bit_count() > reach or (bounds.depth == 1 and levels[tap] > 1)
+    for output, width in sorted(read_inputs(net).items(), key=lambda pair: -pair[1]):
+        suspect = width > reach or (bounds.depth == 1 and levels[net.taps[output]] > 1)
         if suspect and allowance.seconds > 0:
-            raising, lowering = influence(net, output, supports[tap].bit_count() - (bounds.depth != 1), allowance)
+            # At depth 1 it goes on when every input has mattered, in case one does so both ways.
+            raising, lowering = influence(net, output, width if bounds.depth == 1 else width - 1, allowance)
             needed = len(raising | lowering)
-            _refuse_needs(output, needed, needed == supports[tap].bit_count(), bounds)
+            _refuse_needs(output, needed, needed == width, bounds)
             if bounds.depth == 1 and raising & lowering:
                 raise Impossible(output, ("depth",), f"{_NO_GATE}: one input can both raise it and lower it", 2)
 

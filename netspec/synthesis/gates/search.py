@@ -56,7 +56,7 @@ def design(task: Task, bounds: Bounds, effort: float) -> Design:
         own = list(starts.from_formulas(task.roots, task.inputs, search.buildable))
         if task.free:
             refuse_from_netlist(own[0], bounds)
-        least = fewest_without_table(own[0]) if task.free else 1
+        least = fewest_without_table(own[0], bounds) if task.free else 1
         net = search.best(own, least)
     else:
         single, verdicts = single_gates(task.table, Allowance(2 * effort))
