@@ -63,7 +63,9 @@ def _compile_words(spec: Spec, present: Circuit | None) -> Compiled:
     engine = Engine(compiled.engine.circuit.with_words(spec.domain, spec.outputs))
     if (rows := compiled.spec.rows) is not None and compiled.spec.domain == in_bits.domain:
         spec = replace(spec, rows=spec.rows_in_words(rows))
-    return Compiled(engine, with_promises(spec, engine, compiled.report), spec, compiled.trace)
+    reasons = {name: value for name, value in compiled.report.reasons.items() if name != "usual"}  # those are of bits
+    report = with_promises(spec, engine, replace(compiled.report, reasons=reasons))
+    return Compiled(engine, report, spec, compiled.trace)
 
 
 def _has_parts(spec: Spec) -> bool:

@@ -89,7 +89,7 @@ STATUS = {
     "assert_fails.ns": dict.fromkeys(["compile", "explain", "train", "export", "plot"], 1),
     "xor_perceptron_fails.ns": dict.fromkeys(["compile", "explain", "train", "export", "plot"], 1),
     **{name: {"train": 2, "eval": 2} for name in ("envelope.ns", "geofence.ns")},
-    "full_adder.ns": {"train": 1, "eval": 2},
+    **{name: {"train": 1, "eval": 2} for name in ("full_adder.ns", "words.ns")},
     **{name: {"train": 1} for name in ("iris.ns", "seven_segment.ns")},  # a perceptron cannot fit them
 }
 

@@ -24,7 +24,7 @@ def scores(runs: Sequence[Run], labels: Sequence[Label], outputs: Sequence[Outpu
     unanswered = np.isnan(given).any(axis=1) if outputs else given == NO_CLASS
     found: dict[str, Any] = {"rows": len(wanted), "unanswered": int(unanswered.sum())}
 
-    bits = np.array([output.type == "bit" for output in outputs], bool)
+    bits = np.array([output.type != "real" for output in outputs], bool)
     if not outputs or bits.any():
         wrong = wrong_rows(given, wanted, outputs)
         found["wrong"] = int(wrong.sum())

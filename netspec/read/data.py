@@ -56,6 +56,10 @@ def read_data(
     with open_data(path, dialect) as data:
         if weight is not None and (data.kind in READERS or data.kind == "Logisim"):
             raise NetspecError("this file has no column to take weights from", Place(data.name), "leave it out")
+        has_words = any(column.width for column in columns) or any(output.width for output in outputs)
+        if (data.kind in READERS or data.kind == "Logisim") and has_words:
+            advice = "leave the words out: a condition can still read bits such as a[0] and a[1] as the word a"
+            raise NetspecError("this file has a column for each bit, and no words", Place(data.name), advice)
         only_numbers = not any(column.categories or column.gaps for column in columns)
         if reader := READERS.get(data.kind):
             if not only_numbers:

@@ -12,7 +12,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from netspec.base import limits
-from netspec.base.errors import NetspecError, Place, counted, nearest
+from netspec.base.errors import NetspecError, Place, counted, nearest, require
 from netspec.base.files import AnyPath, read_text
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, NEVER, Claim, Condition, HalfSpace, Logic, Signal, Term, in_order
@@ -49,6 +49,7 @@ class _Node:
 def read_property(path: AnyPath, circuit: Circuit) -> Claim:
     """The assertions that read only inputs are the premise. The conclusion is that the others do not all hold."""
     file = os.fspath(path)
+    require(not circuit.has_words, "VNN-LIB has no words, and this network does", "state the property with --assert")
     reader = _Reader(circuit)
     for command in _parse(read_text(path), file):
         reader.command(command)

@@ -128,7 +128,7 @@ def test_foreign_files(path):
 @pytest.mark.parametrize(
     ("make", "change", "message"),
     [
-        (circuits.xor, {"version": 3}, "format 3.*\nhelp: upgrade"),
+        (circuits.xor, {"version": 4}, "format 4.*\nhelp: upgrade"),
         (circuits.xor, {"rule": "best"}, "no rule best"),
         (circuits.xor, {"rule": "binary"}, "needs 1 output unit"),
         (circuits.xor, {"classes": ["A", "A"]}, "twice"),

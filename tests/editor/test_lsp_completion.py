@@ -38,7 +38,7 @@ DATA_OPTIONS = ["label", "weight", "delimiter", "decimal", "header", "ignore"]
         ("method nonsense(¦", []),
         ("readout ¦", ["largest", "first", "only", "binary", "values"]),
         ("readout largest(type = int64, ¦", ["classes", "label", "temperature"]),
-        ("inputs x: ¦", ["real", "int", "bit"]),
+        ("inputs x: ¦", ["real", "int", "bit", "uint"]),
         ("inputs x ¦", ["in", "or missing"]),
         ("inputs c: {a, b} or ¦", ["missing", "another"]),
         ("inputs c: {a, ¦", []),

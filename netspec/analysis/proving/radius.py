@@ -23,6 +23,7 @@ from netspec.model.circuit import Circuit
 from netspec.model.domain import Input
 from netspec.model.formulas import FALSE, variable
 from netspec.model.readout import NO_CLASS
+from netspec.model.word_units import without_words
 from netspec.numeric.exact import Floats
 from netspec.runtime.engine import Engine
 
@@ -40,7 +41,7 @@ def radii(engine: Engine, rows: Floats, norm: str = "linf", seconds: float = SEC
     require(not circuit.targets, "this network has outputs, not classes, so it has no radius")
     if norm not in NORMS:
         raise NetspecError(f"there is no norm {norm}", help="use linf or l2")
-    measurer = _Measurer(circuit, norm)
+    measurer = _Measurer(without_words(circuit), norm)
     answers = engine.classify(rows)
     found = np.full(len(rows), np.nan)
     known: dict[bytes, float] = {}

@@ -15,9 +15,7 @@ def read_onnx(content: bytes) -> tuple[Circuit, Report]:
     graph = read_graph(content)
     # Every export of netspec's tests its inputs, which takes operators that a feed-forward network lacks.
     is_own = "columns" in graph.metadata and any(node.operator not in FEED_FORWARD for node in graph.nodes)
-    if is_own:
-        reading = read_with_words(graph) if has_words(graph) else read_own(graph)
-    else:
-        reading = read_feed_forward(graph)
+    read = read_with_words if has_words(graph) else read_own
+    reading = read(graph) if is_own else read_feed_forward(graph)
     notices = (*check(graph, reading), *reading.notices)
     return reading.circuit, Report(notices=notices, facts={"imported_from": "ONNX"})

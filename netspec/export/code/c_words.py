@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec.base.errors import NetspecError
 from netspec.export.code.c_names import Names
 from netspec.export.code.c_text import TEST_VECTORS, block, count_up, float32_literal, indented, plus, prefixed
 from netspec.export.code.interpreter import Interpreter
@@ -90,18 +89,20 @@ class _Wrapper:
             lines += ["#define @_MISSING @_BITS_MISSING", *["#define @_GAP @_BITS_GAP"] * self.is_int8]
         return lines
 
-    def _split(self, row: str, row_type: str, bit_type: str, refusal: str = "return -1;") -> Iterator[str]:
+    def _split(self, row: str, row_type: str, bit_type: str) -> Iterator[str]:
         """Fills the array `bits`."""
         for position, first, width in _runs(self.circuit.domain.widths):
             cell = f"{row}[{position}]"
             if not width:
                 yield f"bits[{first}] = ({bit_type}){cell};"
                 continue
-            yield f"if (!({cell} >= 0 && {cell} <= {2**width - 1})) {refusal}"
+            yield f"if (!({cell} >= 0 && {cell} <= {2**width - 1})) return -1;"
             yield f"word = ({self.word_type}){cell};"
             if row_type != "int32_t":
-                yield f"if (({row_type})word != {cell}) {refusal}"
+                yield f"if (({row_type})word != {cell}) return -1;"
             yield f"{count_up('k', width)} bits[{plus(first, 'k')}] = ({bit_type})(word >> k & 1);"
+        if row == "q":
+            yield from self._levels()
 
     def _join(self, value_type: str) -> Iterator[str]:
         """Fills y from the array `answers`."""
@@ -133,7 +134,6 @@ class _Wrapper:
         return {f"int $_predict(const {own} *x)": [*body, "return $_bits_predict(bits);"]}
 
     def int8_functions(self) -> dict[str, list[str]]:
-        self._check_levels()
         widths = self.circuit.domain.widths
         quantize = ["float bits[@_BITS_COLUMNS];", "$_bits_input_t levels[@_BITS_COLUMNS];", *self.locals * any(widths)]
         quantize += ["q[0] = @_BITS_REFUSED;", *self._split("columns", "float", "float")]
@@ -151,14 +151,14 @@ class _Wrapper:
         classify = [*start, "*margin = 0;", *split, "return $_bits_classify(bits, margin);"]
         return found | {"int $_classify(const $_input_t *q, int32_t *margin)": classify}
 
-    def _check_levels(self) -> None:
-        """The code passes each bit of a word as its own level, unless nothing reads it."""
-        bits = {item.name for column in self.circuit.domain.columns for item in column.bit_inputs}
-        for column in self.plan.domain.columns:
-            own = column.quantiser
-            if column.name in bits and own and own.low < own.high and (own.step, own.offset) != (1, 0):
-                message = "at the precision int8, this network would rescale the bits of its words"
-                raise NetspecError(message, help="use the precision int or float32")
+    def _levels(self) -> Iterator[str]:
+        """Turns the bits of the words into their levels, where those differ."""
+        names = {item.name for column in self.circuit.domain.columns for item in column.bit_inputs}
+        for n, column in enumerate(self.plan.domain.columns):
+            if column.name in names and column.quantiser:
+                zero, one = map(int, column.quantiser.levels([0, 1]))
+                if zero != one and (zero, one) != (0, 1):  # nothing reads a column with one level
+                    yield f"bits[{n}] = bits[{n}] ? {one} : {zero};"
 
     def _dequantize(self) -> Iterator[str]:
         fixed = self.plan.fixed
@@ -180,7 +180,9 @@ class _Wrapper:
         body += [*indented(f"{{{', '.join(map(literal, row))}}}," for row in rows), "};"]
         body += ["$_input_t q[@_COLUMNS];"] * self.is_int8
         if circuit.targets:
-            answers = words.packed(answers, circuit.readout.widths)
+            widths = circuit.readout.widths
+            in_word = np.repeat(widths, np.maximum(widths, 1)) > 0
+            answers = words.packed(np.where(in_word, answers > 0, answers), widths)
             body.append(f"{'int32_t' if self.is_int8 else self.type} y[@_OUTPUTS];")
         body.append("int failures = 0;")
         exact = [k for k, target in enumerate(circuit.targets) if target.type != "real"]

@@ -38,6 +38,7 @@ def checked_plan(circuit: Circuit, options: Options, walks: bool = False) -> Che
 
     `walks` is for a language that can branch, in which planes with logic become a tree.
     """
+    assert not circuit.has_words, "a plan is made for the bits"
     rows = np.zeros((0, len(circuit.domain.columns))) if options.check is None else options.check
     if options.precision == "int8":
         with np.errstate(all="ignore"), stage("Lowering to integers"):

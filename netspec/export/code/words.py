@@ -28,11 +28,12 @@ def check_widths(circuit: Circuit, precision: str) -> None:
         raise NetspecError(f"{message}, which holds only {most} exactly", help=f"use the precision {suitable}")
 
 
-def in_bits(circuit: Circuit, options: Options) -> tuple[Circuit, Options]:
+def in_bits(circuit: Circuit, options: Options, any_width: bool = False) -> tuple[Circuit, Options]:
     """With no rows to check, a network that reads only bits is checked on random ones."""
     if not circuit.has_words:
         return circuit, options
-    check_widths(circuit, options.precision)
+    if not any_width:
+        check_widths(circuit, options.precision)
     domain = circuit.domain.bitwise
     rows = None if options.check is None else words.unpacked(options.check, circuit.domain.widths)
     if rows is None and all(column.type == "bit" for column in domain.columns):

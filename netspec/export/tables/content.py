@@ -114,7 +114,7 @@ def tap_order(circuit: Circuit) -> dict[int, int]:
 def rule_note(circuit: Circuit) -> str:
     text = f"Rule: {RULES[circuit.rule]}."
     if words := [target.name for target in circuit.targets if target.width]:
-        text += f" The bits of {listing(words)} make whole numbers, in which [n] is worth 2^n."
+        text += f" In {listing(words)}, bit n is worth 2 to the power n."
     if circuit.rule == "binary":
         text += f" The classes are {circuit.classes[0]} and {circuit.classes[1]}."
     return text

@@ -131,6 +131,10 @@ class Reader:
         if operator == "[":
             return self.words.bit(node, self.as_number(values[0], node.parts[1]))
         if operator in ("not", "implies") or operator in _CONNECTIVES:
+            if operator != "implies" and any(map(self.words.is_word, node.parts)):
+                advice = "work bit by bit, as in output y[0] = a[0] xor b[0]; or compare the word, as in a != 0"
+                self.document.report(f"{operator} takes conditions, and not words", node.span, advice)
+                return None
             terms = tuple(map(self.as_condition, values, node.parts))
             if operator == "implies":
                 return Logic("or", (*map(negated, terms[:-1]), terms[-1]))
@@ -219,6 +223,8 @@ class Reader:
                 if varying or operator == "/":
                     of_bits = operator == "*" and {*varying, *factor} <= self.scope.bits.keys()
                     advice = "for a product of bits, write and" if of_bits else LINEAR
+                    if self.scope.has_words:
+                        advice = "only words and bits can be multiplied together; any other input takes a number"
                     self.document.report("this term is not linear", node.span, advice)
                     return None
                 varying = factor

@@ -97,6 +97,23 @@ def function(name: str) -> str:
     )
 
 
+def word_operator(before: str, after: str) -> str:
+    """For what hardware languages do with words, given the text on either side of the fault."""
+    if re.search(r"\b0$", before) and (digits := re.match(r"(?i)x[0-9a-f]{1,64}\b|b[01]{1,256}\b", after)):
+        return f"write {int('0' + digits[0], 0)}: numbers are decimal"
+    if before[-1:] + after[:1] in ("<<", ">>"):
+        return "to shift left, multiply by a power of two; to shift right, take the bits: a[1] + 2 * a[2]"
+    if re.search(r"\w\[ *[0-9]+ *$", before) and after.startswith((":", "..")):
+        return "take the bits one by one, as in a[4] + 2 * a[5]; a narrow output keeps the low bits by itself"
+    if re.search(r"\w\[ *[0-9]+ *(,|\] *\[)$", before + after[:1]):
+        return "the elements of an array x are named x_1_1, x_1_2 and so on"
+    if before.endswith(")") and re.match(r"\[ *\w+ *\]", after):
+        return "only a name has bits, so give this an output word first"
+    if after.startswith("?"):
+        return "add the choices: s * a + (not s) * b"
+    return ""
+
+
 def number(text: str) -> str:
     """For a number that is not a plain decimal, such as `1/2`, `45%`, `1_000` or `true`."""
     text = text.strip().lower()

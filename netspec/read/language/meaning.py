@@ -11,7 +11,7 @@ from netspec.model.circuit import Circuit
 from netspec.model.conditions import Condition
 from netspec.model.readout import Output, bitwise_outputs, with_words
 from netspec.model.spec import Method, Rows, Spec
-from netspec.model.words import WIDEST
+from netspec.model.words import WIDEST, bit_names, word_and_bit
 from netspec.read.language.declarations import (
     Inputs,
     check_name,
@@ -317,4 +317,7 @@ class _Meaning:
             if output.type != "bit":
                 self.document.report(f"{output.name} is real, but a condition gives a bit", span, "declare it as a bit")
             elif output.name not in given:
-                self.missing(f"{output.name} has no condition", span, f"add: output {output.name} = ...")
+                name = (word_and_bit(output.name) or (output.name, 0))[0]
+                if name not in self.output_words or given.intersection(bit_names(name, self.output_words[name])):
+                    name = output.name  # and else the whole word is missing, which is said once
+                self.missing(f"{name} has no condition", span, f"add: output {name} = ...")

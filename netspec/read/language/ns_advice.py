@@ -202,7 +202,7 @@ def _head(fault: Fault) -> str:
 def _in_condition(fault: Fault) -> str:
     found = fault.found
     last = fault.last
-    if known := _in_test(fault):
+    if known := _in_test(fault) or habits.word_operator(fault.before, fault.after):
         return known
     if "{" in fault.brackets:  # the corners of a polygon or a hull
         return _in_points(fault)
@@ -228,8 +228,6 @@ def _in_condition(fault: Fault) -> str:
         return "write a range as two comparisons: 0 <= x <= 9"
     if found in "×·÷":
         return "multiply with * and divide with /; join conditions with and"
-    if found == "[" and last.type == "NAME":
-        return f"the elements of {last} are named {last}_1, {last}_2 and so on"
     if found in "[{" and not fault.follows_operand:
         return "group with round brackets"
     if found == "," and fault.follows_operand and not fault.brackets:

@@ -70,9 +70,9 @@ class WordSums:
         return sums.of_bits(reduce(partial(arithmetic.extreme, largest=name == "max"), wholes), scale)
 
     def refuse_division(self, divisor: Linear, span: Span) -> None:
-        advice = "compare a product instead, as in a >= 3 * b; or take single bits, as in a[1] + 2 * a[2]"
-        if not sums.is_constant(divisor):
-            advice = "words have +, - and *; to compare a quotient, multiply the other side: a >= 3 * b"
+        advice = "words have +, - and *; to compare a quotient, multiply the other side: a >= 3 * b"
+        if sums.is_constant(divisor):
+            advice += "; to halve a word, take its bits: a[1] + 2 * a[2]"
         self.report("words cannot be divided", span, advice)
 
     def output(self, number: Linear, width: int, span: Span) -> list[Condition] | None:
@@ -128,6 +128,10 @@ class WordSums:
         else:
             scope.value(word)  # which reports it
         return None
+
+    def is_word(self, node: Expression) -> bool:
+        """Whether it names a word of several bits."""
+        return isinstance(node, Word) and node.kind != "number" and len(self.scope.word_bits(node.text)) > 1
 
     def _array(self, name: str) -> list[str]:
         """The names that `name: bit[5]` declares."""

@@ -115,7 +115,7 @@ def array_rows(
 def column_matrix(X: Any, domain: Domain) -> NDArray[Any]:
     """The rows as the domain has them, in floats or integers, whether it allows them or not.
 
-    Categories may also come spread over a column each, as the network's inputs have them.
+    Categories and words may also come as a column for each bit, as the network's inputs have them.
     """
     width = len(domain.columns)
     if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == width and X.dtype in _READY and domain.plain:
@@ -139,7 +139,7 @@ def column_matrix(X: Any, domain: Domain) -> NDArray[Any]:
         wanted = f"the network has {counted(width, 'input')}: {listing(domain.positions)}"
         raise NetspecError(f"X has shape {np.shape(X)}, but {wanted}", help="give a row for each example")
     if data.dtype.kind in _NUMERIC:
-        if not any(column.categories for column in domain.columns):
+        if data.shape[1] == width and not any(column.categories for column in domain.columns):
             return data if data.dtype in _READY else _floats(data)
         if domain.decodable and data.shape[1] == spread:
             return domain.decode(_floats(data))

@@ -124,7 +124,7 @@ def _allowing_gaps(domain: Domain, x: Floats) -> Domain:
     """The domain, with gaps allowed in each column that has one in these rows."""
     if not np.isnan(x.min()):
         return domain
-    gaps = np.isnan(x).any(axis=0)
+    gaps = np.isnan(x).any(axis=0) & (np.array(domain.widths) == 0)  # a word can have none
     if len(domain.inputs) + np.count_nonzero(gaps) > limits.INPUTS:  # each would add an input
         return domain
     columns = list(domain.columns)

@@ -158,6 +158,8 @@ def truth_spec(
     marked = isinstance(table, _TruthTable)
     if not (marked or gates or declared) or (label is not None and outputs):
         return None
+    if any(column.width for column in columns) or any(output.width for output in outputs):  # a cell is a number
+        return None
     ignored = {table.column(name) for name in ignore}
     used = [n for n in table.columns if n not in ignored and table.header[n] != BAR]
     block = table.whole(range(len(table.header)), range(len(table.header)))
