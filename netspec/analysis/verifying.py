@@ -21,6 +21,8 @@ from netspec.synthesis.built import Built
 if TYPE_CHECKING:
     from netspec.analysis.proving.results import Result
 
+_IF_EQUAL = ("gate_count", "threshold", "not_threshold")  # facts about the source, read off its network
+
 
 def verify(spec: Spec, built: Built, engine: Engine, method: str) -> Report:
     """Run the finished network on every row and `expect`."""
@@ -134,7 +136,8 @@ def _compared_with_source(spec: Spec, circuit: Circuit, report: Report) -> Repor
         wanted, given = contrast(first.expected, first.answer)
         verdict = "it differs from its source"
         failures = [f"at {point_words(first.point)} the source gives {wanted}, but the network gives {given}"]
-    facts = report.facts | {"equivalence": verdict}
+    facts = {name: fact for name, fact in report.facts.items() if not (failures and name in _IF_EQUAL)}
+    facts["equivalence"] = verdict
     return replace(report, ok=report.ok and not failures, failures=(*report.failures, *failures), facts=facts)
 
 

@@ -116,3 +116,21 @@ def test_mutated_files_give_a_network_or_an_error(read):
         except netspec.NetspecError:
             pass
     assert compiled > 20
+
+
+@pytest.mark.parametrize(
+    ("kind", "wanted"), [("f", [1, 0, 0, 0]), ("fd", [1, 0, 0, 0]), ("fr", [1, 0, 0, 0]), ("r", [1, 0, 1, 1])]
+)
+def test_a_wide_file_becomes_formulas(read, kind, wanted):
+    rest = "-" * 27
+    spec = read(f".i 30\n.o 1\n.type {kind}\n11{rest}1 1\n0-{rest}1 0\n10{rest}1 -\n")
+    net = netspec.compile(spec, effort=0)
+    rows = [[a, b, *[0] * 27, last] for a, b, last in ((1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0))]
+    assert spec.rows is None and net.report.ok and np.ravel(net.predict(rows)).tolist() == wanted
+    assert any("don't-cares are not used" in notice for notice in spec.notices) == (kind in ("fd", "fr"))
+
+
+def test_a_wide_file_is_checked_for_contradictions(read):
+    rest = "-" * 28
+    with pytest.raises(netspec.NetspecError, match=rf"4:1: error: y1 is both on and off at 11{'0' * 28}(?s:.*)6:1"):
+        read(f".i 30\n.o 1\n.type fr\n1-{rest} 1\n00{rest} 0\n-1{rest} 0\n")

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from netspec.analysis.proving.bits.diagram_kernel import FIELDS, STEPS, UNFINISHED, both, edge_of
 from netspec.analysis.proving.bits.graph import NO, YES, Gate, Graph
 from netspec.analysis.proving.bits.simulation import Row
+from netspec.numeric import jit
 
-MOST_INPUTS = 600  # `_both` calls itself once for each
-_PAIR_WORK = 2_000
-_COUNTED_TOGETHER = 4_096
+_MOST_TESTS = 1 << 24  # in about 400 MB
+_STEP_WORK = 150
+_PLAIN_STEP_WORK = 10_000  # without numba
+_CALL_WORK = 5_000
+_PORTION = 200_000_000  # of work, for one call of the kernel
 
 
 class TooLarge(Exception):
@@ -17,17 +23,22 @@ class TooLarge(Exception):
 
 
 class Diagrams:
-    """An edge is twice the number of a test, plus 1 if it is negated. Test 0 is false, so NO and YES are edges."""
-
     def __init__(self, graph: Graph, goals: Sequence[int], work: int, spend: Callable[[int], None]) -> None:
         self._graph = graph
         self._spend = spend
-        self._most = work // _PAIR_WORK
+        self._step_work = _STEP_WORK if jit.enabled() else _PLAIN_STEP_WORK
+        self._most_steps = work // self._step_work
         self._order = _input_order(graph, goals)
-        self._tests = [(len(self._order), NO, NO)]  # the place of an input in the order; the edges for 0 and for 1
-        self._numbers: dict[tuple[int, int, int], int] = {}
-        self._pairs: dict[int, int] = {}
-        self._edges = {0: NO} | {position + 1: self._test(n, NO, YES) for n, position in enumerate(self._order)}
+        size = min(_MOST_TESTS, 1 << (self._most_steps // 2 + 4 * len(self._order)).bit_length())
+        self._tests = np.zeros((size, 3), np.int32)
+        self._tests[0, 0] = len(self._order)
+        self._counts = np.array([1, 0], np.int64)
+        numbers = np.zeros(2 * size, np.int32)
+        waiting = np.zeros((len(self._order) + 1, FIELDS), np.int64)
+        self._tables = self._tests, numbers, np.zeros((size // 4, 3), np.int32), waiting, self._counts
+        self._edges = {0: NO}  # by node
+        for place, position in enumerate(self._order):
+            self._edges[position + 1] = edge_of(place, NO, YES, self._tests, numbers, self._counts)
 
     def row(self, goal: int) -> Row | None:
         """One where the goal holds, if there is any. Raises TooLarge when the work is used up."""
@@ -38,7 +49,7 @@ class Diagrams:
             return None
         ones = []
         while edge != YES:
-            place, low, high = self._tests[edge >> 1]
+            place, low, high = self._tests[edge >> 1].tolist()
             if low ^ edge & 1 == NO:
                 ones.append(self._order[place])
                 low = high
@@ -51,41 +62,22 @@ class Diagrams:
     def _gate(self, gate: Gate) -> int:
         # Terms of equal weight may change places. In the order of the inputs, each step is only one new test.
         weighted = zip(gate.shape.weights, map(self._edge, gate.terms), strict=True)
-        terms = [edge for _, edge in sorted(weighted, key=lambda term: (-term[0], self._tests[term[1] >> 1][0]))]
+        terms = [edge for _, edge in sorted(weighted, key=lambda term: (-term[0], self._tests[term[1] >> 1, 0]))]
         made = [NO, YES]
         for term, low, high in gate.shape.steps or ():
             made.append(self._both(made[low] ^ 1, self._both(terms[term], made[high]) ^ 1) ^ 1)
         return made[-1]
 
-    def _test(self, place: int, low: int, high: int) -> int:
-        if low == high:
-            return low
-        flip = low & 1
-        test = place, low ^ flip, high ^ flip
-        if (number := self._numbers.setdefault(test, len(self._tests))) == len(self._tests):
-            self._tests.append(test)
-        return 2 * number + flip
-
     def _both(self, one: int, other: int) -> int:
-        if one > other:
-            one, other = other, one
-        if one <= YES or one ^ other <= 1:
-            return other if one in (YES, other) else NO
-        if (found := self._pairs.get(pair := one << 32 | other)) is not None:
-            return found
-        place, low, high = self._tests[one >> 1]
-        other_place, other_low, other_high = self._tests[other >> 1]
-        low, high = (low ^ one & 1, high ^ one & 1) if place <= other_place else (one, one)
-        if other_place <= place:
-            place, other_low, other_high = other_place, other_low ^ other & 1, other_high ^ other & 1
-        else:
-            other_low = other_high = other
-        self._pairs[pair] = found = self._test(place, self._both(low, other_low), self._both(high, other_high))
-        if not len(self._pairs) % _COUNTED_TOGETHER:
-            self._spend(_COUNTED_TOGETHER * _PAIR_WORK)
-            if len(self._pairs) > self._most:
+        while True:
+            before = int(self._counts[STEPS])
+            edge = int(both(one, other, *self._tables, before + _PORTION // self._step_work))
+            steps = int(self._counts[STEPS]) - before
+            self._spend(_CALL_WORK + steps * self._step_work)
+            if edge != UNFINISHED and before <= self._most_steps:
+                return edge
+            if not steps or before > self._most_steps:
                 raise TooLarge
-        return found
 
 
 def _input_order(graph: Graph, goals: Sequence[int]) -> list[int]:

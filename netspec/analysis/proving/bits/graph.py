@@ -7,13 +7,14 @@ if it is negated.
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
-from math import gcd
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import gcd, inf
 from typing import NamedTuple
 
 from netspec.analysis.proving.bits.shapes import Shape
 
 NO, YES = 0, 1
+_BUFFER = Shape((1,), 1)
 
 
 class Gate(NamedTuple):
@@ -25,6 +26,7 @@ class Graph:
     def __init__(self, inputs: int, shapes: dict[tuple[tuple[int, ...], int], Shape] | None = None) -> None:
         self.inputs = inputs
         self.gates: dict[int, Gate] = {}  # by node, in order
+        self.sums: dict[int, Gate] = {}  # for a node that ends a tree of adders, the one gate that it stands for
         self.shapes = {} if shapes is None else shapes
         self._literals: dict[Gate, int] = {}
 
@@ -87,7 +89,9 @@ class Graph:
                 carry = self.at_least(2, terms)
                 digit.append(self.at_least(1, [*terms, (carry, -2)]))
                 digits[place + 1].append(carry)
-        return self.any_of(digits[top])
+        literal = self._added(Gate(_BUFFER, (self.any_of(digits[top]),)))
+        self.sums[literal >> 1] = gate
+        return literal
 
     def copied(self, gate: Gate, literal_of: Callable[[int], int]) -> int:
         """Another graph's gate."""
@@ -101,16 +105,24 @@ class Graph:
             made.append(self.at_least(2, [(made[low], 2), (terms[term], 1), (made[high], 1)]))
         return made[-1]
 
-    def under(self, literals: Iterable[int]) -> list[int]:
+    def under(self, literals: Iterable[int], gates: Mapping[int, Gate] | None = None) -> list[int]:
         """The nodes of these literals and all that they read, in order, but not node 0."""
+        gates = gates or self.gates
         found = {literal >> 1 for literal in literals}
         pending = list(found)
         while pending:
-            if gate := self.gates.get(pending.pop()):
+            if gate := gates.get(pending.pop()):
                 new = {term >> 1 for term in gate.terms} - found
                 found |= new
                 pending += new
         return sorted(found - {0})
+
+    def size_of(self, literal: int) -> float:
+        """The steps of its own diagram."""
+        if literal >> 1 in self.sums:
+            return inf
+        gate = self.gates.get(literal >> 1)
+        return len(gate.shape.steps or ()) if gate else 0
 
     def support(self, nodes: Iterable[int]) -> list[int]:
         """The positions of the inputs among these nodes."""

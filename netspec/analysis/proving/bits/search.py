@@ -10,7 +10,8 @@ import math
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from netspec.analysis.proving.bits.diagrams import MOST_INPUTS, Diagrams, TooLarge
+from netspec.analysis.proving.bits.adders import with_short_sums
+from netspec.analysis.proving.bits.diagrams import Diagrams, TooLarge
 from netspec.analysis.proving.bits.graph import NO, Graph
 from netspec.analysis.proving.bits.simulation import Block, Cone, Row, random_rows
 from netspec.analysis.proving.bits.sweeping import Sweep
@@ -56,6 +57,8 @@ class Search:
             yield from self._every_row(_AT_ONCE)
             yield from self._tried(self._cone(), self._rows)
             self._random_rows += self._rows.rows
+            if self.open:
+                self._graph, self._goals = with_short_sums(self._graph, self._goals, self._spend)
         if self._turns == TURNS_WITHOUT_SOLVER and not has_solver():
             raise Undecided("this needs the SAT solver, python-sat, which is not installed here")
         growth = 3**self._turns
@@ -140,7 +143,7 @@ class Search:
         self.open = self.open[1:] + self.open[:1]  # so that one hard goal does not hide the others
 
     def _by_diagrams(self, work: int) -> Findings:
-        if not self.open or len(self._cone().support) > MOST_INPUTS:
+        if not self.open:
             return
         diagrams = Diagrams(self._graph, [self._goals[n] for n in sorted(self.open)], work, self._spend)
         try:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from netspec.base.lazy import cached_property
 
-_MOST_STEPS = 12_000  # of a diagram. Majority of 101 has 2,601
+_MOST_STEPS = 12_000  # of a diagram. Majority of 101 has 2,601, and no gate of up to 16 terms has 1,000
 _MOST_CUBES = 80  # in both covers, besides one for each term. Every gate of up to 7 terms is within it
 
 Cubes = list[tuple[int, ...]]  # each holds positions of terms

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Block(NamedTuple):
         return Block(inputs, self.rows + other.rows)
 
 
-def value_of(gate: Gate, values: Sequence[int]) -> int:
+def value_of(gate: Gate, values: Sequence[int] | Mapping[int, int]) -> int:
     """`values` has one for each literal."""
     shape, terms = gate
     if shape.is_and:
@@ -48,6 +48,15 @@ def value_of(gate: Gate, values: Sequence[int]) -> int:
     for term, low, high in shape.steps or ():
         made.append(made[low] | values[terms[term]] & made[high])
     return made[-1]
+
+
+def counting_rows(inputs: int) -> list[int]:
+    """The values of so many inputs on all their combinations."""
+    values: list[int] = []
+    for digit in range(inputs):
+        rows = 1 << digit
+        values = [*(value | value << rows for value in values), (1 << rows) - 1 << rows]
+    return values
 
 
 class Cone:
@@ -81,11 +90,8 @@ class Cone:
         inner = self.support[: self.block_rows.bit_length() - 1]
         outer = self.support[len(inner) :]
         inputs = [0] * self.graph.inputs
-        for digit, position in enumerate(inner):
-            rows = 1 << digit
-            for earlier in inner[:digit]:
-                inputs[earlier] |= inputs[earlier] << rows
-            inputs[position] = (1 << rows) - 1 << rows
+        for position, value in zip(inner, counting_rows(len(inner)), strict=True):
+            inputs[position] = value
         rows = 1 << len(inner)
         for number in range(1 << len(outer)):
             for digit, position in enumerate(outer):
