@@ -35,7 +35,9 @@ def simulated(*files):
 def synthesised(module):
     """Yosys's BLIF of a module, which must have no latch and cause no warning."""
     netlist = module.with_name("yosys.blif")
-    script = f"read_verilog {module.name}; synth -noabc; check -assert; splitnets; clean -purge; write_blif {netlist.name}"
+    script = (
+        f"read_verilog {module.name}; synth -noabc; check -assert; splitnets; clean -purge; write_blif {netlist.name}"
+    )
     done = _run(["yosys"], "-q", "-p", script, folder=module.parent)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
     assert ".latch" not in netlist.read_text() and ".subckt" not in netlist.read_text()

@@ -58,8 +58,7 @@ class _Printer:
         readout = plan.readout
         columns = [column.name for column in plan.domain.columns]
         wishes = [*columns, *(target.name for target in readout.targets)]
-        names = module.names.ports(wishes)
-        last = module.names.fresh("valid" if readout.targets else "position")
+        *names, last = module.names.ports([*wishes, "valid" if readout.targets else "position"])
         module.inputs = [self._input(k, name) for k, name in enumerate(names[: len(columns)])]
 
         values = list(map(self._read, module.inputs))
