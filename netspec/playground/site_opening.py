@@ -28,7 +28,8 @@ def opened_files(opened: Opened | None) -> Tree:
         paths[name] = f"opened/{number}/{os.path.basename(path)}"
         with open_input(path) as file:
             files[paths[name]] = file.read()
-    return files | {browser.OPENED: json.dumps(asdict(replace(without_auto(opened), paths=paths))).encode()}
+    public = replace(without_auto(opened), paths=paths, own_path="")
+    return files | {browser.OPENED: json.dumps(asdict(public)).encode()}
 
 
 def first_replies(opened: Tree) -> bytes:

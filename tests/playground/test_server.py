@@ -12,6 +12,7 @@ import netspec
 from netspec.playground.files import Opened
 from netspec.playground.requests import MOST_CHARACTERS, Session
 from netspec.playground.server import MOST_REQUEST, Server
+from netspec.playground.site_opening import opened_files
 
 ROWS = "x,kind\n1,a\n2,b\n"
 
@@ -120,7 +121,7 @@ def test_every_example_is_shown_and_answers_as_python_does(answer, path):
     assert answer(ask="show", **spec)["network"]["ok"] == ("fails" not in path.name)
     network = netspec.compile(path)
     row = (network.spec.expects or network.spec.rows).x[0]
-    found = answer(ask="probe", inputs=row.tolist(), **spec)
+    found = answer(ask="probe", inputs=network.circuit.domain.encode(row[None])[0].tolist(), **spec)
     if network.classes:
         assert found["text"] == network.predict([row])[0]
     else:
@@ -135,3 +136,9 @@ def test_a_slice_goes_through_the_counterexample(answer):
     frame = network["scene"]["frame"]
     (held,) = {0, 1, 2} - set(frame["axes"])
     assert sum(mark["inputs"]) >= 26 and frame["held"][held] == mark["inputs"][held]
+
+
+def test_a_static_site_holds_no_path_of_this_computer(folder):
+    files = opened_files(Opened.of(str(folder / "specs/own.ns")))
+    assert ROWS.encode() in files.values()
+    assert not any(folder.name.encode() in name.encode() + content for name, content in files.items())
