@@ -50,23 +50,29 @@ def joined(values: Mapping[str, Any], is_word: Callable[[str, int], bool]) -> di
 
 
 def bits_of(values: NDArray[Any], places: NDArray[Any]) -> Floats:
-    """The bit of each value at its place. Where a value is not whole, its lowest bit is neither 0 nor 1."""
+    """The bit of each value at its place."""
     with np.errstate(invalid="ignore"):
-        shifted = np.ldexp(values, -places, dtype=np.float64)
-        return np.asarray(np.where(places == 0, shifted, np.floor(shifted)) % 2)
+        return np.asarray(np.floor(np.ldexp(values, -places, dtype=np.float64)) % 2)
 
 
 def unpacked(rows: NDArray[Any], widths: Sequence[int]) -> Floats:
     """With a column for each bit of a word. A width of 0 marks a column that is no word, and stays as it is.
 
-    The bits of a value that its word cannot hold are -1, which no domain allows.
+    The bits of a value that its word cannot hold are -1, which no domain allows. Those of NaN are NaN.
     """
     counts = np.maximum(widths, 1)
-    spread = np.repeat(np.asarray(rows, np.float64), counts, axis=1)
-    places = np.concatenate([np.arange(count, dtype=np.int32) for count in counts])
-    own_widths = np.repeat(widths, counts)
-    outside = (spread < 0) | (spread >= 2.0**own_widths)
-    return np.where(own_widths > 0, np.where(outside, -1, bits_of(spread, places)), spread)
+    firsts = np.cumsum(counts) - counts
+    result = np.empty((len(rows), counts.sum()))
+    result[:, firsts] = rows
+    for position in np.flatnonzero(widths).tolist():
+        width = widths[position]
+        values = np.asarray(rows[:, position], np.float64)
+        fits = (values >= 0) & (values < 2.0**width) & (values == np.rint(values))
+        octets = np.where(fits, values, 0).astype("<u8").view(np.uint8).reshape(-1, 8)
+        bits = result[:, firsts[position] : firsts[position] + width]
+        bits[:] = np.unpackbits(octets, axis=1, count=width, bitorder="little")
+        bits[~fits] = np.where(np.isnan(values[~fits, None]), np.nan, -1)
+    return result
 
 
 def packed(bits: NDArray[Any], widths: Sequence[int]) -> Floats:
