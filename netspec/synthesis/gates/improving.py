@@ -22,7 +22,7 @@ _WHOLE_SECONDS = 0.3  # at a time, for a circuit that is one window
 _WINDOW_SECONDS = 3.5e-4  # for each of its gates, at 12 leaves
 _CHOOSING_SECONDS = 5e-5  # likewise
 
-_HOT, _COLD = 0.12, 0.03  # at the start and at the end, in gates
+_HOT, _COLD = 0.25, 0.05  # at the start and at the end, in gates
 _FEWEST_LEAVES, _MOST_LEAVES = 12, 15  # of a window, likewise
 _MOST_GATES = 80
 _MOST_ROWS = 1 << 13  # of a circuit that is one window

@@ -28,8 +28,8 @@ from netspec.synthesis.gates.fitting_kernel import (
 )
 
 # The energy is 1 for each gate, and these.
-_SHARING = 0.6  # the most that further readers add to a gate's
-_WIRE = 0.05
+_SHARING = 1.5  # the most that further readers add to a gate's
+_WIRE = 0.03
 
 _ATTEMPTS = 12  # in one visit
 _ROUNDS = 40  # of one attempt: each adds a literal or a row of the sample
