@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 
 from netspec.synthesis.gates.bounds import Bounds
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, all_of, any_of, literal
-from netspec.synthesis.gates.sums import Queue, best_counter, counter, counter_tree, every_of, few_of
+from netspec.synthesis.gates.sums import Queue, best_counter, counter, every_of, few_of
 from netspec.synthesis.gates.wiring import Wiring, at_least, literals_of, substituted, summed
 
 _FEW = 10  # terms that are left of a sum when every way of finishing it is tried
@@ -119,11 +119,7 @@ def _by_columns(wiring: Wiring, gate: Gate) -> Gate:
         if len(ones) > fanin or (size > 5 and not wiring.fast):
             left = len(ones) + len(terms)
             while len(ones) > fanin or (min(size, len(ones)) > 5 and not wiring.fast):
-                if size == 3 and not wiring.fast:
-                    most = len(ones) - fanin + 2
-                    low, *carries = counter_tree(wiring, ones.take((1 << (most + 1).bit_length() - 1) - 1))
-                else:
-                    low, *carries = counter(wiring, ones.take(size))
+                low, *carries = counter(wiring, ones.take(size))
                 ones.extend([low])
                 terms += [(carry, 2 << n) for n, carry in enumerate(carries)]
                 if len(ones) + len(terms) <= max(_FEW, bounds.fanin or 0) < left:

@@ -94,20 +94,6 @@ def counter(wiring: Wiring, literals: Sequence[Gate]) -> list[Gate]:
     return [wiring.placed(at_least(2, [~carry, c, wiring.placed(at_least(2, [a, b, ~c]))])), carry]
 
 
-def counter_tree(wiring: Wiring, literals: Sequence[Gate]) -> list[Gate]:
-    """As `counter`, for 2^n - 1 literals: full adders add the counts of two halves, and one literal more.
-
-    Every signal is then a function of a few counts, which keeps the proof of the circuit short.
-    """
-    if len(literals) == 1:
-        return list(literals)
-    half = len(literals) // 2
-    digits = [literals[-1]]
-    for pair in zip(counter_tree(wiring, literals[:half]), counter_tree(wiring, literals[half:-1]), strict=True):
-        digits[-1:] = counter(wiring, [*pair, digits[-1]])
-    return digits
-
-
 def odd(wiring: Wiring, literals: Sequence[Gate]) -> Gate:
     """A literal for the parity."""
     bounds = wiring.bounds
