@@ -22,6 +22,7 @@ MISSING = {
     "openpyxl": "an Excel file",
     "pandas": "this table",
     "pyarrow": "a Parquet file",
+    "pysat": "this proof",
     "rich": "this table",
     "scipy": "a network of this size",
     "shapely": "a polygon whose edges touch or cross",

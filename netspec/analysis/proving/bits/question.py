@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from netspec.analysis.proving.bits.graph import YES, Graph
 from netspec.analysis.proving.budget import Budget
 from netspec.analysis.proving.definition import Side
@@ -13,13 +15,24 @@ from netspec.model.circuit import Circuit
 from netspec.model.domain import Column
 from netspec.model.formulas import TRUE, Gate, Plane, Sum, Value, Variable, added, node_of, whole_numbers
 
+_LONG = 16  # weights of a unit
+_MOST_IN_LONG_PLANES = 2_000  # weights. Each takes some hundred gates, so more are left to linear programs
+_LOGIC = ("gate", "and", "or")  # the kinds of layer that are no such planes
+
 
 def is_about_bits(columns: Sequence[Column], sides: Sequence[Side]) -> bool:
     circuits = [side for side in sides if isinstance(side, Circuit)]
     every = [*columns, *(column for circuit in circuits for column in circuit.domain.columns)]
     return all(column.type == "bit" and not (column.gaps or column.quantiser) for column in every) and all(
-        circuit.rule != "largest" and all(layer.threshold for layer in circuit.layers) for circuit in circuits
+        map(_is_logic, circuits)
     )
+
+
+def _is_logic(circuit: Circuit) -> bool:
+    if circuit.rule == "largest" or not all(layer.threshold for layer in circuit.layers):
+        return False
+    fan_ins = [np.bincount(layer.entries()[0]) for layer in circuit.layers if layer.kind not in _LOGIC]
+    return sum(int(counts[counts > _LONG].sum()) for counts in fan_ins) <= _MOST_IN_LONG_PLANES
 
 
 def as_gates(scene: Scene, goals: Sequence[Sequence[int]], budget: Budget) -> tuple[Graph, list[int]]:
