@@ -48,7 +48,7 @@ def plain(value: Any, places: int | None = None) -> Any:
         return np.where(np.isfinite(value), value, np.array(None)).tolist()
     if isinstance(value, tuple | list) and not hasattr(value, "_fields"):
         return [plain(part, places) for part in value]
-    parts = value._asdict() if isinstance(value, tuple) else vars(value)
+    parts = value._asdict() if hasattr(value, "_asdict") else vars(value)
     return {name: plain(part, places) for name, part in parts.items() if name != "effects"}
 
 

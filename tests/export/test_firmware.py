@@ -309,3 +309,9 @@ def test_eval_measures_the_export(tmp_path):
     arguments = "eval", tmp_path / "rows.csv", "--method", "compact(tolerance = 0.1)", "--folds", "2", "--precision"
     assert "accuracy" in netspec_command(*arguments, "int8").output
     assert "needs whole" in netspec_command(*arguments, "int", status=2).output
+
+
+def test_a_bit_from_a_sign_unit_is_0_or_1_in_fixed_point(tmp_path):
+    text = "inputs a: int in 0..9, b: int in 0..9\nunit H = sign(a - b)\noutput y = H"
+    netspec.compile(netspec.parse(text)).export(tmp_path / "net.h", "int8")
+    assert set(re.findall(r"y\[0\] != (\d+)", (tmp_path / "net.h").read_text())) == {"0", "1"}

@@ -23,6 +23,12 @@ def with_scores(circuit: Circuit) -> Circuit:
     builder = Builder(circuit.domain)
     for layer in circuit.layers:
         builder.add(layer)
+    # Half of a sign unit's -1 or 1, plus a half, would be counted in halves. A bit must come out as 0 or 1.
+    signed = [place for place in np.flatnonzero(circuit.readout.bits).tolist() if CONSTANT in totals[place]]
+    if signed:
+        copies = add_sums(builder, "gate", "step", [{int(circuit.taps[place]): 1} for place in signed])
+        for place, copy in zip(signed, copies.tolist(), strict=True):
+            totals[place] = {copy: 1}
     taps = add_sums(builder, "linear", "identity", totals)
     targets = tuple(Output(target.name) for target in circuit.targets)
     rule = "values" if targets else "largest"
