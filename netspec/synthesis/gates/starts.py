@@ -24,6 +24,7 @@ from netspec.synthesis.gates.wiring import Wiring
 
 _MOST_MAPPED = 6_000  # gates; mapping takes about a millisecond for each
 _MOST_MERGED = 50_000
+_MOST_FLAT = 200  # cubes of a cover that may take fewer gates as it is than factored
 
 
 def variants(net: Netlist, bounds: Bounds) -> Iterator[Netlist]:
@@ -59,8 +60,9 @@ def from_table(table: Table, known: Netlist | None, bounds: Bounds, effort: floa
     most = most_cubes(table, counted if len(counted.taps) == len(outputs) else known)
     if (cover := Cover(table, outputs, most, Allowance(2 * effort))).cubes is not None:
         found.append(started(structure(formulas(cover, factored=True), inputs, bounds), bounds))
-        flat = structure(formulas(cover, factored=False), inputs, bounds)
-        found.append(started(flat, bounds, fast=bounds.depth is not None))
+        if bounds.depth is not None or len(cover.cubes) <= _MOST_FLAT:
+            flat = structure(formulas(cover, factored=False), inputs, bounds)
+            found.append(started(flat, bounds, fast=bounds.depth is not None))
     if counted.taps and (rest := found[0] if found else known or counted):
         found.append(started(counted.completed(rest), bounds))
     return found
