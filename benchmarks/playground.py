@@ -38,7 +38,9 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
 
 @contextmanager
 def served():
-    with subprocess.Popen([*PLAY, "--no-browser", "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(
+        [*PLAY, "--no-browser", "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
         finally:

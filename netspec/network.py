@@ -129,7 +129,7 @@ class Network(Answering):
         _check_seconds(seconds)
         require(isinstance(claim, str | os.PathLike | Spec), "check takes one assertion, one file's path or one Spec")
         if isinstance(claim, str) and Path(claim).suffix.lower() not in (".vnnlib", ".blif", ".pla", *source.SYNTAXES):
-            return claims.prove(self.circuit, source.parse_claim(claim, self.circuit, "<assert>"), seconds)
+            return claims.prove(self.circuit, source.parse_claim(claim, self.circuit, "<assert>", self.spec), seconds)
         if not isinstance(claim, Spec) and Path(claim).suffix.lower() == ".vnnlib":
             from netspec.read.vnnlib import read_property
 

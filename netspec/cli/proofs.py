@@ -89,7 +89,7 @@ def _checked(
         network = source.built(replace(own, claims=tuple(claim for claim in own.claims if claim.required)))
         if not (assertions or properties or spec):
             spec = replace(own, rows=own.rows[:0]) if own.from_data and own.rows else own  # no table is met in full
-    claims = [parse_claim(text, network.circuit) for text in assertions]
+    claims = [parse_claim(text, network.circuit, spec=network.spec) for text in assertions]
     claims += [read_property(path, network.circuit) for path in properties]
     with showing_progress():
         marks = list(network.check(spec, seconds)) if spec else []

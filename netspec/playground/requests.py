@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from netspec.base.errors import NetspecError, require
-from netspec.base.lazy import has_library
 from netspec.base.files import read_text
+from netspec.base.lazy import has_library
 from netspec.live.results import Results, results
 from netspec.playground import examples, exports, files, pointer
 from netspec.playground.files import Files, NotDropped, Opened

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from netspec.base import limits
@@ -13,6 +13,7 @@ from netspec.model.conditions import ALWAYS, NEVER, Bit, Condition
 from netspec.model.domain import Column, Domain
 from netspec.model.readout import Output
 from netspec.model.spec import Spec
+from netspec.model.words import buses
 from netspec.read.blif_models import SEQUENTIAL_ADVICE, Cover, Instance, Line, Model, read_models
 from netspec.read.covers import Covers
 
@@ -52,7 +53,7 @@ def read_blif(
         Domain.of_columns(columns or (Column(signal, "bit") for signal in ins)),
         outputs=tuple(Output(signal, "bit") for signal in outs),
         rules=tuple(enumerate(circuit.condition((0, signal), line) for signal, line in outs.items())),
-        notices=tuple(_notices(top, unused)),
+        notices=tuple(_notices(top, unused, models.values())),
         files=(name,),
     )
 
@@ -64,7 +65,17 @@ def _tops(models: dict[str, Model]) -> list[Model]:
     return tops or list(models.values())[:1]
 
 
-def _notices(top: Model, unused: list[Model]) -> Iterator[str]:
+def _notices(top: Model, unused: list[Model], models: Iterable[Model]) -> Iterator[str]:
+    if not all(model.ended for model in models):
+        yield "the file has no .end, so it may be cut short"
+    for ports in (top.inputs, top.outputs):
+        for bus, places in buses(name for name, _ in ports).items():
+            if len(places) > 1 and places == sorted(places, reverse=True):
+                last = len(places) - 1
+                yield (
+                    f"{bus}[{last}] is listed first, as Yosys does for a bus that is declared [0:{last}]. "
+                    f"Assertions and Verilog take {bus}[0] as the lowest bit, so declare it [{last}:0] in your design"
+                )
     if unused:
         yield f"the model {top.name} is read, and it does not use {listing(model.name for model in unused)}"
     if top.dont_cares:

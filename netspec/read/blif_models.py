@@ -75,6 +75,7 @@ class Model:
     instances: list[Instance] = field(default_factory=list)
     refused: list[Problem] = field(default_factory=list)  # raised if the model is used
     blackbox: bool = False
+    ended: bool = True  # unless the file stops before its .end
     dont_cares: Line | None = None
 
 
@@ -104,6 +105,10 @@ def read_models(file: str, text: str) -> dict[str, Model]:
             model = model or _new_model(models, "", line)
             cover = _add_statement(model, line)
             skipping = bool(model.refused or model.dont_cares)
+    if cover and cover.reads and not cover.cubes:
+        raise NetspecError("the file ends after this line, and seems cut short", cover.line.place(), "end it with .end")
+    if model:
+        model.ended = False
     if not models:
         raise NetspecError("this file has no model", Place(file), "give .inputs, .outputs and .names")
     return models

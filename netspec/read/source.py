@@ -96,14 +96,17 @@ def read_source(
     )
 
 
-def parse_claim(text: str, circuit: Circuit, origin: str = "--assert") -> Claim:
-    """One assertion about a network that exists, as it would follow the word `assert`."""
+def parse_claim(text: str, circuit: Circuit, origin: str = "--assert", spec: Spec | None = None) -> Claim:
+    """One assertion about a network that exists, as it would follow the word `assert`. `spec` is what it came from."""
     from netspec.read.language.claims import claim_scope, read_claim
     from netspec.read.language.scope import Scope
 
     document = Document(text, origin)
     condition = parse_piece(document, document.text, "condition")
-    scope = claim_scope(Scope(document, circuit.domain.bitwise), circuit.classes, circuit.targets, circuit)
+    # The inner signals of a BLIF file are often named as netspec's gates are, and must not be taken for them.
+    is_blif = spec is not None and any(file.lower().endswith(".blif") for file in spec.files)
+    units = None if is_blif else circuit
+    scope = claim_scope(Scope(document, circuit.domain.bitwise), circuit.classes, circuit.targets, units)
     claim = read_claim(scope, Assertion("assert", condition, condition.span))
     if document.problems:
         raise document.error()

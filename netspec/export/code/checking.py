@@ -45,7 +45,7 @@ def checked_plan(circuit: Circuit, options: Options, walks: bool = False) -> Che
             return checked_int8(circuit, rows[circuit.domain.allows(rows)], options.reasons)
     tree = class_tree(circuit) if walks else None
     if not len(rows) and options.precision != "float64":
-        advice = "export from the spec, add `expect` lines to it, or give --check DATA; or use float64"
+        advice = "add `expect` lines to the spec and export from that, or give --check DATA; or use float64"
         raise NetspecError(f"there are no points to check this {options.precision} export against", help=advice)
     with np.errstate(all="ignore"):
         if options.precision == "int":

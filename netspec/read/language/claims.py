@@ -11,6 +11,7 @@ from netspec.base.errors import listing
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Answer, Claim, Signal, in_order
 from netspec.model.readout import Label, Output, bitwise_outputs
+from netspec.model.words import word_and_bit
 from netspec.read.language.document import plain
 from netspec.read.language.expressions import Reader
 from netspec.read.language.scope import Scope
@@ -32,7 +33,10 @@ def claim_scope(scope: Scope, classes: Sequence[Label], outputs: Sequence[Output
         advice = f"call an output by its name: {listing(spelt(output.name) for output in outputs)}"
         barred["answer"] = ("this network has outputs, and no class to be its answer", advice)
     named = {name: condition for name, condition in scope.named.items() if name not in bits}
-    signals = ChainMap(bits, _units(network) if network else {})
+    # A word keeps its name, though a unit that netspec has named may have it too.
+    words = {parts[0] for name in (*scope.domain.positions, *bits) if (parts := word_and_bit(name))}
+    units = {name: fires for name, fires in (_units(network) if network else {}).items() if name not in words}
+    signals = ChainMap(bits, units)
     scope = replace(scope, bit_signals={name for name, is_bit in bits.items() if is_bit})
     return replace(scope, named=named, signals=signals, classes=classes, barred=barred, in_claim=True)
 

@@ -132,6 +132,8 @@ class Scope:
         columns = self.domain.columns
         names = [*self.domain.positions, *self.constants, *self.named, *self.signals]
         names = list(dict.fromkeys((word_and_bit(name) or (name, 0))[0] for name in names))
+        if unknown in names:
+            return f"its bits make a word only if they start at {unknown}[0]; name each bit instead"
         if unknown.lower() in _TRUTHS:
             return f"write {unknown.lower()}"
         if unknown.endswith(("²", "³")) and unknown[:-1] in self.domain.positions:

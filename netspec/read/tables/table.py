@@ -241,7 +241,9 @@ class Table:
 
     def _absent(self, name: str, taken: Collection[int] = ()) -> NetspecError:
         advice = nearest(name, [self.names[n] for n in self.columns if n not in taken])
-        if not self.headed:
+        if name.endswith("[0]") and name.removesuffix("[0]") in self.names:
+            advice = "this network takes a column for each bit, as it does for any word of over 53 bits"
+        elif not self.headed:
             advice = f"there is no header, so give a column number from 1 to {len(self.header)}"
         elif self.sample and len(self.text) == len(self.header):
             advice += "; if the first row is data, say so with --no-header"
