@@ -4,9 +4,8 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
 
-from common import data_folder, duration, heading, row, timed
+from common import data_folder, duration, geometric_mean, heading, row, timed
 
 import netspec
 

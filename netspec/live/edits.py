@@ -46,7 +46,7 @@ class Editor:
         self.lists: Lists = (YamlLists if syntax == "yaml" else NsLists)(self.document)
 
     def moved(self, row: int, values: Mapping[str, float], target: float | None = None) -> str:
-        """`values` has a new number, or a category's position, for some of the columns, and `target` for the spec's only output."""
+        """`values` has a number, or a category's position, for some columns, and `target` for the only output."""
         point, old_target = self.rows[row]
         assert self.spec.rows is not None
         changes = {}

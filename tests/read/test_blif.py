@@ -86,7 +86,7 @@ def test_constants_wires_and_odd_names(read):
         ".names $b:1<2> y\n0 1\n.names $true t\n1 1\n.names y y a[0] é\n11- 1\n1-1 1\n-11 1\n"
     )
     wanted = {"a[0]": "0011", "one": "1111", "zero": "0000", "none": "0000", "y": "1010", "t": "1111", "é": "1010"}
-    assert columns(spec) == wanted and "repeats y" in spec.notices[0]
+    assert columns(spec) == wanted and "repeats y" in spec.notices[-1]
     net = netspec.compile(spec, effort=0)
     assert net.report.ok and net.diff(spec) and net.predict([[1, 1]]).tolist() == [[1, 1, 0, 0, 0, 1, 0]]
 

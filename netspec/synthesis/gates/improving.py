@@ -16,6 +16,7 @@ from netspec.synthesis.gates.windows import Graph, Window
 
 # Work is counted in estimated seconds, so that the result does not depend on the clock.
 _SECONDS_A_GATE = 0.05
+_FEW_GATES = 100  # among more, each gate has more ways to be wired, and gets more work
 _MOST_SECONDS = 35
 _PLAIN_SLOWNESS = 1000  # of the kernel where there is no numba
 _WHOLE_SECONDS = 0.3  # at a time, for a circuit that is one window
@@ -30,7 +31,8 @@ _MOST_ROWS = 1 << 13  # of a circuit that is one window
 
 def improved(net: Netlist, bounds: Bounds, effort: float, table: Table | None = None) -> Netlist:
     """A netlist within the bounds, as this one must be, with no more gates. A table allows its don't-cares."""
-    seconds = effort * min(_MOST_SECONDS, _SECONDS_A_GATE * len(net.gates))
+    count = len(net.gates)
+    seconds = effort * min(_MOST_SECONDS, _SECONDS_A_GATE * count * max(1, count / _FEW_GATES))
     if not seconds:
         return net
     if not jit.enabled():
