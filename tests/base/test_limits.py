@@ -28,7 +28,7 @@ CASES = {
     "coefficient.ns": ("inputs x class a = x > 1e-999999999", "number"),
     "number.csv": ("x,y\n1e300,a\n2,b\n", "1e"),
     "shape.ns": ("inputs p: bit[100000, 100000] a = {(0)} b = {(1)}", "100,000"),
-    "formula.ns": (f"inputs {', '.join(BITS)}: bit output y = {' xor '.join(BITS)}", "40"),
+    "formula.ns": (f"inputs {', '.join(BITS)}: bit output y = {' xor '.join(BITS)} method perceptron", "40"),
     "inputs.pla": (".i 1000000000\n.o 1\n", "input"),
     "facets.ns": (f"inputs a, b, c, d, e, f, g, h class k = hull(a, b, c, d, e, f, g, h) {{{CURVE}}}", "5,000"),
     "layers.csv": (SPREAD, "form = winner", "--method", "voronoi(form=layers)"),
