@@ -28,7 +28,7 @@ _FOREIGN = (
     *(".h5", ".joblib", ".keras", ".mat", ".npy", ".pb", ".pickle", ".pkl", ".pmml", ".pt", ".pth", ".tflite"),
     *(".gif", ".gv", ".jpeg", ".jpg", ".parquet", ".tsv", ".txt", ".xlsx", ".xml", ".yaml", ".yml"),
 )
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 fictive_option = click.option(
     "--fictive", is_flag=True, help="Show each threshold as the weight of a fictive input of -1."
@@ -113,7 +113,7 @@ def removed_if_stopped(draft: Path) -> Iterator[None]:
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
-    fatal = [number for number in _STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
+    fatal = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
     for number in fatal:
         signal.signal(number, stop)
     try:

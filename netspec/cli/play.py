@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import errno
+import signal
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from netspec.base.errors import NetspecError
+from netspec.cli.outputs import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from netspec.playground.files import Opened
@@ -33,6 +36,9 @@ def play(spec: str | None, port: int | None, no_browser: bool, folder: str | Non
 
         write_site(folder, opened)
         return
+    for number in STOP_SIGNALS:  # unwinding removes the copies of the dropped files
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
     with _server(port, opened) as server:
         click.echo(f"The playground is at {server.address}")
         click.echo("Press Ctrl-C to stop it.", err=True)

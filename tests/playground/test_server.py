@@ -1,7 +1,10 @@
 import base64
 import http.client
 import json
+import os
 import socket
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import pytest
@@ -142,3 +145,16 @@ def test_a_static_site_holds_no_path_of_this_computer(folder):
     files = opened_files(Opened.of(str(folder / "specs/own.ns")))
     assert ROWS.encode() in files.values()
     assert not any(folder.name.encode() in name.encode() + content for name, content in files.items())
+
+
+def test_no_dropped_file_outlives_a_server_that_is_told_to_stop(tmp_path):
+    command = [sys.executable, "-m", "netspec", "play", "--no-browser", "--port", "0"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as server:
+        port = urlsplit(server.stdout.readline().split()[-1]).port
+        key = ask(port, ask="drop", name="rows.csv", data=base64.b64encode(ROWS.encode()).decode())["key"]
+        assert list(tmp_path.rglob(key))
+        server.terminate()
+    assert server.returncode == 143
+    assert not list(tmp_path.iterdir())
