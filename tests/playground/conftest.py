@@ -2,7 +2,6 @@ import functools
 import http.server
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -21,8 +20,8 @@ def _playing(*arguments, cwd=None):
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
         finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+            process.terminate()
+    assert process.returncode == 143
 
 
 @pytest.fixture(scope="session")
