@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from netspec.base import workers
 from netspec.base.errors import NetspecError, counted, listing
 from netspec.base.progress import stage
 from netspec.model.complete_rows import recoded
@@ -24,6 +26,7 @@ from netspec.runtime.engine import Engine
 
 FOLDS = 5  # unless the user asks for another number
 _WORTH_REPEATING = 3.0  # seconds; in a longer run, loading libraries and kernels is a small share
+_warm: deque[bytes] = deque(maxlen=64)  # the latest cross-validations that this process has run a fold of
 
 
 class Finished(Protocol):
@@ -121,20 +124,32 @@ def ordered_folds(spec: Spec, count: int) -> Ints:
 
 def cross_validate(build: Build, spec: Spec, folds: Ints, ordered: bool = False) -> list[Run]:
     """For each fold, build from the other rows, or in order from the earlier ones, and answer its own."""
-    assert spec.rows is not None
-    runs: list[Run] = []
-    count = int(folds.max()) + 1
-    with stage("Evaluating", count) as progress:
-        for fold in range(count):
-            training = folds < fold if ordered else folds != fold
-            part, positions = _part(spec, spec.rows[training], ordered)
-            test = spec.rows[folds == fold]
-            if part.domain is not spec.domain:
-                test = replace(test, x=recoded(test.x, spec.domain, part.domain))
-            attempt = partial(_run, build, part, test, positions)
-            runs.append(attempt() if runs else _warmed(attempt))
+    name = os.urandom(16)
+    jobs = [partial(_run_fold, build, spec, folds, fold, ordered, name) for fold in range(int(folds.max()) + 1)]
+    if workers.wanted():
+        return workers.results("Evaluating", jobs)
+    runs = []
+    with stage("Evaluating", len(jobs)) as progress:
+        for job in jobs:
+            runs.append(job())
             progress.done += 1
     return runs
+
+
+def _run_fold(build: Build, spec: Spec, folds: Ints, fold: int, ordered: bool, name: bytes) -> Run:
+    """`name` tells cross-validations apart, so that each process warms up on its first fold of each."""
+    assert spec.rows is not None
+    training = folds < fold if ordered else folds != fold
+    part, positions = _part(spec, spec.rows[training], ordered)
+    test = spec.rows[folds == fold]
+    if part.domain is not spec.domain:
+        test = replace(test, x=recoded(test.x, spec.domain, part.domain))
+    attempt = partial(_run, build, part, test, positions)
+    if name in _warm:
+        return attempt()
+    run = _warmed(attempt)
+    _warm.append(name)
+    return run
 
 
 def hold_out(build: Build, subject: Spec | Finished, test: Rows) -> list[Run]:

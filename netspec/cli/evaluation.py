@@ -15,6 +15,7 @@ from netspec.analysis import evaluation, sweep
 from netspec.analysis.evaluation import Run
 from netspec.analysis.scores import scores
 from netspec.base.errors import NetspecError, Place, counted, listing
+from netspec.cli.backends import chosen_backend
 from netspec.cli.comparison import Comparison, Curve, Result
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.outputs import spare_inputs
@@ -46,6 +47,8 @@ class Request:
     plot: str | None
     precision: str | None = None
     check: str | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for_folds = {
@@ -65,6 +68,10 @@ class Request:
             raise click.UsageError("--check gives rows to an export, so it needs --precision and --test")
         if self.plot is not None and not self.sweep:
             raise click.UsageError("--plot draws a sweep, so it needs --sweep")
+        if self.jobs is not None and self.scheduler is not None:
+            raise click.UsageError("--scheduler uses every worker of the cluster, so it cannot go with --jobs")
+        if self.jobs == 0:
+            raise click.UsageError("--jobs takes a number of processes, or -1 for one on each core")
 
 
 def compare(source: Source, request: Request) -> Comparison:
@@ -98,7 +105,7 @@ def compare(source: Source, request: Request) -> Comparison:
 
     curves = []
     results = []
-    with showing_progress():
+    with chosen_backend(request.jobs, request.scheduler), showing_progress():
         for name, subject in zip(names, subjects, strict=True):
             if request.sweep and isinstance(subject, Spec):
                 curves.append(_curve(subject, measure, labels))

@@ -25,6 +25,13 @@ class Stopped(Exception):
     """Another thread was interrupted, or has failed."""
 
 
+class Stop(threading.Event):
+    """Set when a fit is interrupted. A job that is sent to another process gets a new one: joblib stops that job."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stop, ()
+
+
 class Settings(NamedTuple):
     """For one stretch of training, in the order that the kernel reads them."""
 

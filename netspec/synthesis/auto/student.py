@@ -6,6 +6,7 @@ The teacher labels many made-up rows, so the student needs no rows held aside, a
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 
 from netspec.numeric.exact import Floats, Ints
 from netspec.synthesis.auto import families
-from netspec.synthesis.auto.families import FAMILIES, STUDENTS, STUDENTS_FOR_VALUES, Family
+from netspec.synthesis.auto.families import FAMILIES, STUDENTS, STUDENTS_FOR_VALUES
 from netspec.synthesis.auto.sparse import Lesson, SparseNet
 from netspec.synthesis.auto.sparse_kernels import VALUE
 from netspec.synthesis.auto.table import SHARES, VALUES, Singles, Table, log_softmax, with_first_class, wrapped
@@ -153,24 +154,30 @@ def _best_student(search: Search, teacher: Teacher, lesson: Lesson, exam: Table,
         grown = replace(grown, state=state)
     real = exam.targets == VALUES
     noise_level = math.sqrt(teacher.loss) if real else None
-
-    def cost(candidate: Candidate) -> float:
-        return price(candidate.error, candidate.loss, candidate.net.size, search, teacher)
-
-    def run(number: int, family: Family) -> list[Candidate]:
+    cost = partial(_cost, search, teacher)
+    jobs = []
+    for number, family in enumerate(STUDENTS_FOR_VALUES if real else STUDENTS):
         family = replace(family, ramps=ramps, hidden=family.hidden if deep else ())
         random = np.random.default_rng([search.seed, number])
         # Many rules can imitate a smooth teacher before hidden units have learned to, so one student goes without.
         plain = number == 0 and deep and teacher.shares.get(RULES, 0) < _MINOR_RULES * sum(teacher.shares.values())
         start = families.first_network(family, search.table, features, random, None if plain else grown)
-        found: list[Candidate] = []
-        least = math.inf
-        for net in families.path(family, start, lesson, evidence, search.effort, noise_level):
-            found.append(examined(net, exam))
-            least = min(least, cost(found[-1]))
-            if cost(found[-1]) > least + _PAST_BEST:
-                break
-        return found
+        path = partial(families.path, family, start, lesson, evidence, search.effort, noise_level)
+        jobs.append(partial(_best_stage, path, exam, cost))
+    return min(search.on_workers("Shrinking the network", jobs), key=cost)
 
-    jobs = [partial(run, n, family) for n, family in enumerate(STUDENTS_FOR_VALUES if real else STUDENTS)]
-    return min((each for found in search.in_parallel("Shrinking the network", jobs) for each in found), key=cost)
+
+def _cost(search: Search, teacher: Teacher, candidate: Candidate) -> float:
+    return price(candidate.error, candidate.loss, candidate.net.size, search, teacher)
+
+
+def _best_stage(path: Callable[[], Iterator[SparseNet]], exam: Table, cost: Callable[[Candidate], float]) -> Candidate:
+    """Train one student, until a stage is clearly past its best."""
+    found: list[Candidate] = []
+    least = math.inf
+    for net in path():
+        found.append(examined(net, exam))
+        least = min(least, cost(found[-1]))
+        if cost(found[-1]) > least + _PAST_BEST:
+            break
+    return min(found, key=cost)

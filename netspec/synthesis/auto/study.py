@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from netspec.numeric.scaling import Scaling, standard_scaling
 from netspec.synthesis.auto.features import candidates
 from netspec.synthesis.auto.leaks import leak_notices, telling_variables
 from netspec.synthesis.auto.order import shuffled
+from netspec.synthesis.auto.sparse import Stop
 from netspec.synthesis.auto.table import LABELS, VALUES, Coding, Table, wrapped
 from netspec.synthesis.auto.teacher import Search, Teacher, teach
 from netspec.synthesis.magnitudes import narrow_column_notices
@@ -54,7 +54,7 @@ class Study:
         features = candidates(table, coding.coded)
         effort, shrink, _, seed = wishes
         flagged = coding.flagged.tolist()
-        search = Search(sample, coding.coded, flagged, features, effort, shrink, seed, threading.Event())
+        search = Search(sample, coding.coded, flagged, features, effort, shrink, seed, Stop())
         return cls(coding, goal, order, table, search, teach(search, anywhere))
 
     @property

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from netspec.base import workers
 from netspec.numeric import jit
 from netspec.numeric.exact import Bools
 from netspec.synthesis.auto import families, rules
@@ -51,9 +52,21 @@ class Search:
     def in_parallel(self, title: str, jobs: Sequence[Callable[[], T]]) -> list[T]:
         return in_parallel(title, jobs, self.stop)
 
+    def on_workers(self, title: str, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        """As `in_parallel`, but on the user's joblib backend if there is one. So the jobs must pickle."""
+        if not workers.wanted():
+            return self.in_parallel(title, jobs)
+        try:
+            return workers.results(title, jobs)
+        except BaseException:  # joblib cannot stop workers that are threads
+            self.stop.set()
+            raise
+
 
 def in_parallel(title: str, jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
     """The result of each job. If one is interrupted or fails, the others stop too."""
+    if workers.in_worker.get():
+        return [job() for job in jobs]
     results: list[Any] = [None] * len(jobs)
 
     def work(part: slice) -> None:
@@ -113,23 +126,15 @@ def teach(search: Search, anywhere: bool = False) -> Teacher:
     table = search.table
     folds = folds_for(len(table))
     binned = rules.Binned(table, search.coded) if rules.most_rules(table) >= _LEAST_RULES else None
-    by_name: dict[str, Family | None] = {RULES: None} if binned else {}
-    by_name |= {family.name: family for family in FAMILIES}
-
-    def run(family: Family | None, fold: range) -> list[Stage]:
-        lesson = search.lesson(fold)
-        if family is None:
-            assert binned is not None
-            return _while_hopeful(rules.path(binned, lesson), table, fold, _PATIENCE)
-        random = np.random.default_rng([search.seed, fold.start, family.stages])
-        start = families.first_network(family, table, search.features, random)
-        return _while_hopeful(families.path(family, start, lesson, len(table), search.effort), table, fold)
-
-    trials: list[Callable[[], Any]] = [lambda: None if anywhere else kriged(table, search.coded, search.stop)]
-    trials += [partial(run, family, fold) for family in by_name.values() for fold in folds]
-    kriging, *paths = search.in_parallel("Trying each family", trials)
+    tried = [*([RULES] if binned else []), *(family.name for family in FAMILIES)]
+    trials: list[Callable[[], Any]] = [] if anywhere else [partial(kriged, table, search.coded, search.stop)]
+    if binned:
+        trials += [partial(_try_rules, search, binned, fold) for fold in folds]
+    trials += [partial(_try_family, search, family, fold) for family in FAMILIES for fold in folds]
+    paths = search.on_workers("Trying each family", trials)
+    kriging = None if anywhere else paths.pop(0)
     judgings = [partial(_best_stage, paths[n : n + len(folds)], table) for n in range(0, len(paths), len(folds))]
-    members = dict(zip(by_name, search.in_parallel("Judging each family", judgings), strict=True))
+    members = dict(zip(tried, search.in_parallel("Judging each family", judgings), strict=True))
     if kriging:
         held = kriging.held[:, : folds[-1].stop]
         members[KRIGING] = Member(0, [], held, blend([held], table).loss)
@@ -150,6 +155,17 @@ def teach(search: Search, anywhere: bool = False) -> Teacher:
     held = np.tensordot(found.shares.astype(np.float32), [members[name].held for name in names], 1)
     errors = _error(held, table), _error(members["linear"].held, table)
     return Teacher(shares, networks, held, found.loss, *errors, grown, kriging if KRIGING in shares else None, blind)
+
+
+def _try_rules(search: Search, binned: rules.Binned, fold: range) -> list[Stage]:
+    return _while_hopeful(rules.path(binned, search.lesson(fold)), search.table, fold, _PATIENCE)
+
+
+def _try_family(search: Search, family: Family, fold: range) -> list[Stage]:
+    table = search.table
+    random = np.random.default_rng([search.seed, fold.start, family.stages])
+    start = families.first_network(family, table, search.features, random)
+    return _while_hopeful(families.path(family, start, search.lesson(fold), len(table), search.effort), table, fold)
 
 
 def _error(held: Singles, table: Table) -> float:
