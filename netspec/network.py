@@ -16,6 +16,7 @@ from netspec import compiler
 from netspec.base.errors import NetspecError, Place, counted, listing, optional, require
 from netspec.base.files import AnyPath
 from netspec.base.lazy import cached_property
+from netspec.base.limits import PROOF_SECONDS, RADIUS_SECONDS
 from netspec.compiler import with_method
 from netspec.convert.specs import read_source
 from netspec.model.circuit import Circuit
@@ -119,7 +120,7 @@ class Network(Answering):
 
         return text_table(self.circuit, fictive=fictive)
 
-    def check(self, claim: str | os.PathLike[str] | Spec, seconds: float = 60) -> Result:
+    def check(self, claim: str | os.PathLike[str] | Spec, seconds: float = PROOF_SECONDS) -> Result:
         """Prove an assertion, the property in a VNN-LIB file, or that the network meets a spec or a spec's file.
 
         `seconds` limits each proof. The result's `verdict` is "holds", "violated" or "unknown".
@@ -137,7 +138,7 @@ class Network(Answering):
         spec = claim if isinstance(claim, Spec) else read_source(claim)
         return marking.against(self.circuit, spec, compiler.ruled(spec), seconds)
 
-    def diff(self, new: Network | Spec | AnyPath, seconds: float = 60, tolerance: float = 0) -> Result:
+    def diff(self, new: Network | Spec | AnyPath, seconds: float = PROOF_SECONDS, tolerance: float = 0) -> Result:
         """Each change of class, or of an output by more than the tolerance. It "holds" if there is none.
 
         `new` may also be a spec, or the file of a spec or a circuit.
@@ -152,7 +153,7 @@ class Network(Answering):
         spec = new if isinstance(new, Spec) else read_source(new)
         return differences(self.circuit, compiler.defined(spec) or made(spec).circuit, seconds, tolerance)
 
-    def radius(self, X: Any, norm: str = "linf", seconds: float = 10) -> Floats:
+    def radius(self, X: Any, norm: str = "linf", seconds: float = RADIUS_SECONDS) -> Floats:
         """For each row, a distance within which its class is proved not to change. `seconds` is for each row."""
         from netspec.analysis.proving.radius import radii
 

@@ -38,6 +38,11 @@ def has_truth_table(inputs: int, outputs: int) -> bool:
     return inputs <= TRUTH_INPUTS and outputs <= min(TRUTH_OUTPUTS, TRUTH_VALUES >> inputs)
 
 
+# Unless the user gives another limit:
+PROOF_SECONDS = 60  # for each claim
+RADIUS_SECONDS = 10  # for each row
+
+
 def check_truth_table(inputs: int, outputs: int, user: str, advice: str, place: Place | None = None) -> None:
     """`user` is what needs a row for every combination of the inputs."""
     if inputs > TRUTH_INPUTS:

@@ -10,6 +10,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from netspec.base.errors import NetspecError, Place, counted, listing, printable
+from netspec.base.limits import RADIUS_SECONDS
 from netspec.base.progress import stage
 from netspec.cli.display import tell
 from netspec.convert.tables.wording import is_formula
@@ -131,9 +132,9 @@ def _broken_rules(domain: Domain, x: Floats, unreadable: Bools) -> Iterator[tupl
 
 
 def _radii(network: Network, x: Floats, norm: str, seconds: float | None) -> Floats:
-    from netspec.analysis.proving.radius import SECONDS, radii
+    from netspec.analysis.proving.radius import radii
 
-    return radii(network.engine, x, norm, seconds or SECONDS)
+    return radii(network.engine, x, norm, seconds or RADIUS_SECONDS)
 
 
 def _write_lines(file: BinaryIO, lines: Iterable[str]) -> None:

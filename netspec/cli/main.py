@@ -13,6 +13,7 @@ import numpy as np
 
 from netspec.base.errors import NetspecError
 from netspec.base.files import replacing
+from netspec.base.limits import RADIUS_SECONDS
 from netspec.cli import lsp, play, proofs
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.explanation import explain
@@ -160,7 +161,12 @@ def train(
 @click.option("--why", is_flag=True, help="Add the rule and its line, or the columns that decided.")
 @click.option("--radius", is_flag=True, help="Add how far each row can move before its class changes.")
 @click.option("--norm", type=click.Choice(["linf", "l2"]), help="Of the radius. Default: linf.")
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), metavar="S", help="For each radius. Default: 10.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, min_open=True),
+    metavar="S",
+    help=f"For each radius. Default: {RADIUS_SECONDS}.",
+)
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column of DATA, such as an ID. Repeatable.")
 @click.option("--raw", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run as a formula.")
 def run(

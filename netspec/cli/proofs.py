@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netspec.base.errors import NetspecError, printable
+from netspec.base.limits import PROOF_SECONDS
 from netspec.cli.display import showing_progress, tell
 from netspec.cli.sources import Source, takes_source
 from netspec.compiler import defined
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
     from netspec.analysis.proving.results import Result
 
 _seconds = click.option(
-    "--seconds", type=click.FloatRange(0, min_open=True), default=60, metavar="S", help="For each proof. Default: 60."
+    "--seconds",
+    type=click.FloatRange(0, min_open=True),
+    default=PROOF_SECONDS,
+    metavar="S",
+    help=f"For each proof. Default: {PROOF_SECONDS}.",
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 

@@ -19,7 +19,7 @@ from netspec.model.circuit import Circuit
 from netspec.model.formulas import Sum, added
 from netspec.model.layer import QRELU_TOP, Activation
 from netspec.model.quantiser import Quantiser
-from netspec.numeric.exact import Bools, Ints
+from netspec.numeric.exact import Bools, Ints, fraction
 
 CONSTANT = -1  # in a sum over signals
 ONE: Sum = {CONSTANT: 1}
@@ -77,8 +77,14 @@ def add_sums(builder: Builder, kind: str, activation: Activation, totals: Sequen
     """A layer with a unit for each sum."""
     terms = [(unit, n, weight) for unit, total in enumerate(totals) for n, weight in total.items() if n != CONSTANT]
     units, sources, weights = zip(*terms, strict=True) if terms else ((), (), ())
-    bias = [Fraction(total.get(CONSTANT, 0)) for total in totals]
-    return builder.connect(kind, activation, units, sources, list(map(Fraction, weights)), bias, **rest)
+    bias = [total.get(CONSTANT, 0) for total in totals]
+    return builder.connect(kind, activation, units, sources, _numbers(weights), _numbers(bias), **rest)
+
+
+def _numbers(exact: Sequence[Fraction | int]) -> Sequence[float | Fraction]:
+    """Floats if those lose nothing, since a layer of fractions is stored dense."""
+    short = all(abs(value) < 1e300 and fraction(float(value)) == value for value in set(exact))
+    return list(map(float if short else Fraction, exact))
 
 
 def _comparison(total: Sum, quantiser: Quantiser, strict: bool) -> tuple[Sum, bool]:

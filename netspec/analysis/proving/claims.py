@@ -11,15 +11,16 @@ from netspec.analysis.proving.inquiry import Inquiry
 from netspec.analysis.proving.lifting import Lifted
 from netspec.analysis.proving.results import Result, answer_words, named, point_words
 from netspec.analysis.proving.scene import Scene
+from netspec.base.limits import PROOF_SECONDS
 from netspec.base.progress import stage
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Claim
 from netspec.model.domain import Column, Domain
 
-SECONDS = 60.0  # for each claim, unless the user gives another limit
 
-
-def prove(circuit: Circuit, claim: Claim, seconds: float = SECONDS, columns: Sequence[Column] | None = None) -> Result:
+def prove(
+    circuit: Circuit, claim: Claim, seconds: float = PROOF_SECONDS, columns: Sequence[Column] | None = None
+) -> Result:
     """`columns` are those that the claim counts, with the domain to prove it on. By default they are the circuit's."""
     columns = circuit.domain.columns if columns is None else columns
     if circuit.has_words or any(column.width for column in columns):

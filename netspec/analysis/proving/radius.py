@@ -18,6 +18,7 @@ from netspec.analysis.proving.prover import Question, first_case
 from netspec.analysis.proving.scene import Scene
 from netspec.analysis.proving.search import Search
 from netspec.base.errors import NetspecError, require
+from netspec.base.limits import RADIUS_SECONDS
 from netspec.base.progress import stage
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Input
@@ -28,14 +29,13 @@ from netspec.numeric.exact import Floats
 from netspec.runtime.engine import Engine
 
 NORMS = ("linf", "l2")
-SECONDS = 10.0  # for each row, unless the user gives another limit
 
 _SHORT_BY = 0.004  # the most by which a radius falls short of a point that has another class
 _TANGENT_STEP = 0.87  # from one tangent of a square to the next, which loses up to 0.5% of it
 _FARTHEST = 1e300
 
 
-def radii(engine: Engine, rows: Floats, norm: str = "linf", seconds: float = SECONDS) -> Floats:
+def radii(engine: Engine, rows: Floats, norm: str = "linf", seconds: float = RADIUS_SECONDS) -> Floats:
     """Infinite if the class never changes, and NaN for a row outside the domain."""
     circuit = engine.circuit
     require(not circuit.targets, "this network has outputs, not classes, so it has no radius")

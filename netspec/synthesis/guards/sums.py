@@ -11,7 +11,8 @@ from netspec.model.builder import Builder
 from netspec.model.circuit import Circuit
 from netspec.model.formulas import TRUE, Sum, added
 from netspec.model.layer import QRELU_TOP, Activation
-from netspec.numeric.exact import Floats, fraction
+from netspec.model.unfolding import CONSTANT, add_sums
+from netspec.numeric.exact import Floats
 
 _KINDS: dict[Activation, str] = {"sign": "and", "step": "switch", "relu": "ramp", "identity": "sum"}
 _ROOM = 0.01  # of the magnitudes of its terms: more than float32 loses in a sum of 100,000
@@ -33,19 +34,8 @@ def layer(builder: Builder, activation: Activation, sums: Sequence[Sum]) -> list
     """Add a unit for each sum, if there are any. Returns what each puts out."""
     if not sums:
         return []
-    terms = [(unit, key - 1, weight) for unit, total in enumerate(sums) for key, weight in total.items() if key != TRUE]
-    units = [unit for unit, _, _ in terms]
-    sources = [source for _, source, _ in terms]
-    weights = [weight for _, _, weight in terms]
-    bias = [total.get(TRUE, 0) for total in sums]
-    numbers = builder.connect(_KINDS[activation], activation, units, sources, _numbers(weights), _numbers(bias))
-    return list(map(signal, numbers))
-
-
-def _numbers(exact: Sequence[Fraction | int]) -> Sequence[float | Fraction]:
-    """Floats if those lose nothing, since a layer of fractions is stored dense."""
-    short = all(fraction(float(value)) == value for value in set(exact))
-    return list(map(float if short else Fraction, exact))
+    totals = [{CONSTANT if key == TRUE else key - 1: weight for key, weight in total.items()} for total in sums]
+    return list(map(signal, add_sums(builder, _KINDS[activation], activation, totals)))
 
 
 def fires(builder: Builder, number: int) -> Sum:
