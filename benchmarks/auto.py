@@ -167,7 +167,8 @@ def folder(name, peers):
         show(title, found, f"{found['score']:.4g}", f"{found['weights']:,.0f}", duration(found["seconds"]))
     every = pd.DataFrame(tables).T
     differences = [] if real else ["lightgbm", "catboost", "loss", "their loss"]
-    for title, part in (("**all**", every), ("**not tuned on** (*)", every[every.index.isin(NOT_TUNED_ON)])):
+    untuned = every.index.isin(NOT_TUNED_ON)
+    for title, part in (("**tuned on**", every[~untuned]), ("**not tuned on** (*)", every[untuned])):
         show(
             title, {key: part[key].mean() if key in differences else geometric_mean(part[key].dropna()) for key in part}
         )

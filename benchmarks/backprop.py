@@ -1,36 +1,43 @@
 """Backpropagation on raw inputs, beside scikit-learn's default MLPClassifier on standardised ones."""
 
-import time
 import warnings
 from functools import partial
 
 import numpy as np
-from common import duration, geometric_mean, heading, row, split, table, timed
+from common import duration, geometric_mean, heading, race, row, split, table
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
 
 import netspec
 
-TABLES = ("digits", "pendigits", "satimage", "letter")
+GROUPS = {
+    "tuned on": ("digits", "pendigits", "satimage", "letter"),
+    "not tuned on": ("banknote", "phoneme", "shuttle", "magic"),
+}
+
+
+def compare(name):
+    """How many times faster netspec is, and the accuracy of each side."""
+    x, x_test, y, y_test = split(*table(name))
+    scaled = StandardScaler().fit(x).transform
+    (ours, theirs), (net, peer) = race(
+        partial(netspec.fit, x, y, method="backprop", hidden=100),
+        partial(MLPClassifier(random_state=0).fit, scaled(x), y),
+        repeats=2,
+    )
+    right = np.mean(net.predict(x_test) == y_test), peer.score(scaled(x_test), y_test)
+    row(name, duration(ours), duration(theirs), f"{theirs / ours:.3g}", *(f"{r:.2%}" for r in right))
+    return theirs / ours, *right
 
 
 def main():
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
-    from sklearn.preprocessing import StandardScaler
-
     warnings.simplefilter("ignore", ConvergenceWarning)
     heading("table", "netspec", "MLPClassifier", "times faster", "netspec's accuracy", "MLPClassifier's")
-    results = []
-    for name in TABLES:
-        x, x_test, y, y_test = split(*table(name))
-        scaled = StandardScaler().fit(x).transform
-        time.sleep(0.2)  # for the peer's idle threads to stop spinning
-        ours, net = timed(partial(netspec.fit, x, y, method="backprop", hidden=100))
-        theirs, peer = timed(partial(MLPClassifier(random_state=0).fit, scaled(x), y), repeats=1)
-        right = np.mean(net.predict(x_test) == y_test), peer.score(scaled(x_test), y_test)
-        results.append((theirs / ours, *right))
-        row(name, duration(ours), duration(theirs), f"{theirs / ours:.3g}", *(f"{r:.2%}" for r in right))
-    ratios, *right = zip(*results, strict=True)
-    row("mean (target: 2, no lower)", "", "", f"{geometric_mean(ratios):.3g}", *(f"{np.mean(r):.2%}" for r in right))
+    for title, names in GROUPS.items():
+        ratios, *right = zip(*map(compare, names), strict=True)
+        row(f"**{title}**", "", "", f"{geometric_mean(ratios):.3g}", *(f"{np.mean(r):.2%}" for r in right))
+    row("target", "", "", 2, "no lower", "")
 
 
 if __name__ == "__main__":

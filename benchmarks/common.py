@@ -2,9 +2,15 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
+from netspec.numeric import jit
+from netspec.numeric.jit import CORES
 
 ROOT = Path(__file__).parent.parent
 
@@ -19,10 +25,30 @@ def timed(job, repeats=3):
     return best, result
 
 
-def best_time(job, repeats=3):
-    # Idle BLAS and OpenMP threads of the previous job spin for a while, and would slow this one.
-    time.sleep(0.2)
-    return timed(job, repeats)[0]
+def race(*jobs, repeats=3, threads=CORES):
+    """The least time of each job, and then the last result of each. All get the same repeats and the same threads.
+
+    A job that cannot use several threads must be `pooled`, or else the race must have `threads=1`.
+    """
+    found = []
+    with mock.patch.object(jit, "CORES", threads), threadpool_limits(threads):
+        for job in jobs:
+            time.sleep(0.2)  # idle BLAS and OpenMP threads of the previous job spin for a while
+            start = time.perf_counter()
+            start_cpu = time.process_time()
+            found.append(timed(job, repeats))
+            allowed = 1.25 * threads * (time.perf_counter() - start) + 0.05
+            if time.process_time() - start_cpu > allowed:
+                raise SystemExit(f"{job} kept more than {threads} of the cores busy, so the comparison is unfair")
+    times, results = zip(*found, strict=True)
+    return times, results
+
+
+def pooled(predict, rows):
+    """A job that gives each core a share of the rows, for a peer that releases the GIL but starts no threads."""
+    shares = np.array_split(rows, CORES)
+    pool = ThreadPoolExecutor(CORES)
+    return lambda: np.concatenate(list(pool.map(predict, shares)))
 
 
 def data_folder():
@@ -77,6 +103,7 @@ def versus_heading():
 # The defaults of `compact` and `hulls` were tuned on the first seven, and checked on the rest.
 TUNED_ON = ("wine", "breast_cancer", "digits", "banana", "segment", "satimage", "letter")
 CONFIRMED_ON = ("iris", "banknote", "phoneme", "pendigits", "shuttle", "magic")
+GROUPS = {"tuned on": TUNED_ON, "not tuned on": CONFIRMED_ON}  # no mean mixes the two
 
 
 def splits(name):

@@ -1,12 +1,26 @@
 """Small networks for real tables, beside 1-NN and an MLP on the same splits."""
 
 import warnings
+from functools import partial
 
 import faiss
 import numpy as np
 import onnx
 import onnxruntime
-from common import CONFIRMED_ON, TUNED_ON, best_time, duration, geometric_mean, heading, row, splits, timed
+from common import (
+    CONFIRMED_ON,
+    CORES,
+    GROUPS,
+    TUNED_ON,
+    duration,
+    geometric_mean,
+    heading,
+    pooled,
+    race,
+    row,
+    splits,
+    timed,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
@@ -17,11 +31,12 @@ import netspec
 def one_split(x, unseen, y, truth):
     scaler = StandardScaler().fit(x)
     z, unseen_z = scaler.transform(x), scaler.transform(unseen)
-    mlp_time, mlp = timed(lambda: MLPClassifier(random_state=0).fit(z, y), 1)
+    tolerances = {"exact": 0, "auto": "auto"}
+    fits = [partial(netspec.fit, x, y, "compact", tolerance=tolerance) for tolerance in tolerances.values()]
+    (mlp_time, *times), (mlp, *nets) = race(partial(MLPClassifier(random_state=0).fit, z, y), *fits, repeats=2)
     found = {"1-NN": KNeighborsClassifier(1).fit(z, y).score(unseen_z, truth), "MLP": mlp.score(unseen_z, truth)}
     found |= {"MLP time": mlp_time, "MLP weights": sum(w.size for w in mlp.coefs_), "rows": len(x)}
-    for name, tolerance in (("exact", 0), ("auto", "auto")):
-        seconds, net = timed(lambda tolerance=tolerance: netspec.fit(x, y, "compact", tolerance=tolerance), 2)
+    for (name, tolerance), seconds, net in zip(tolerances.items(), times, nets, strict=True):
         layer = net.layers[0]
         found |= {name: (net.predict(unseen) == truth).mean(), f"{name} time": seconds}
         found |= {f"{name} sites": len(layer), f"{name} weights": layer.weights.size}
@@ -56,7 +71,7 @@ def fitting():
         ratios += m["MLP weights"] / m["auto weights"], m["MLP time"] / m["auto time"]
         results[name] = [m[key] for key in ("1-NN", "MLP", "exact", "auto")], ratios
         show(name, *results[name], f"{m['exact sites']:,.0f}", duration(m["exact time"]))
-    for title, names in (("the last six", CONFIRMED_ON), ("all", results)):
+    for title, names in GROUPS.items():
         accuracies, ratios = zip(*(results[name] for name in names), strict=True)
         show(f"**{title}**", np.mean(accuracies, axis=0), map(geometric_mean, np.transpose(ratios)))
     row("target", "", "", "1-NN + 0.5", "", 40, "", "10; 2 on each", "MLP + 0.5", 5, 5)
@@ -74,33 +89,42 @@ def peers(net, x):
     graph = make.make_graph(
         nodes, "g", *ends, [onnx.numpy_helper.from_array(a, n) for a, n in ((weights, "w"), (bias, "b"))]
     )
-    session = onnxruntime.InferenceSession(
-        make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)]).SerializeToString()
-    )
+    model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)]).SerializeToString()
+
+    def with_onnxruntime(threads):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(model, options)
+        return partial(in_blocks, lambda block: session.run(None, {"x": block})[0])
+
+    def in_blocks(winners, rows):
+        blocks = np.array_split(rows, 1 + len(rows) * len(bias) // 500_000)  # in blocks, the scores stay in cache
+        return votes[np.concatenate([winners(block) for block in blocks])]
+
     index, padded = faiss.IndexFlatIP(x.shape[1] + 1), np.column_stack([singles, np.ones(len(x), np.float32)])
     index.add(np.column_stack([weights, bias]))
-    blocks = np.array_split(singles, 1 + len(x) * len(bias) // 500_000)  # in blocks, the scores stay in cache
     return {
-        "onnxruntime": lambda: votes[np.concatenate([session.run(None, {"x": block})[0] for block in blocks])],
+        "onnxruntime": partial(with_onnxruntime(CORES), singles),
+        "onnxruntime, in a pool": pooled(with_onnxruntime(1), singles),
         "faiss": lambda: votes[index.search(padded, 1)[1][:, 0]],
-        "numpy": lambda: votes[np.concatenate([(block @ weights.T + bias).argmax(axis=1) for block in blocks])],
+        "numpy": partial(in_blocks, lambda block: (block @ weights.T + bias).argmax(axis=1), singles),
     }
 
 
-def predicting():
-    heading("predict 200,000 rows", "netspec", "fastest peer", "its time", "times faster")
-    ratios = []
+def predicting(count=200_000):
+    heading(f"predict {count:,} rows", "netspec", "fastest peer", "its time", "times faster")
+    ratios = {}
     for name in TUNED_ON + CONFIRMED_ON:
         x, unseen, y, _ = splits(name)[0]
-        net, queries = (
-            netspec.fit(x, y, "compact"),
-            unseen[np.random.default_rng(0).integers(len(unseen), size=200_000)],
-        )
-        times = {peer: best_time(job) for peer, job in peers(net, queries).items()}
-        ours, peer = best_time(lambda net=net, queries=queries: net.predict(queries), 5), min(times, key=times.get)
-        ratios.append(times[peer] / ours)
-        row(name, duration(ours), peer, duration(times[peer]), f"{ratios[-1]:.2f}")
-    row("geometric mean (target: 2)", "", "", "", f"{geometric_mean(ratios):.2f}")
+        net = netspec.fit(x, y, "compact")
+        queries = unseen[np.random.default_rng(0).integers(len(unseen), size=count)]
+        jobs = peers(net, queries)
+        (ours, *theirs), _ = race(partial(net.predict, queries), *jobs.values(), repeats=5)
+        ratios[name] = min(theirs) / ours
+        row(name, duration(ours), list(jobs)[np.argmin(theirs)], duration(min(theirs)), f"{ratios[name]:.2f}")
+    for title, names in GROUPS.items():
+        row(f"**{title}**", "", "", "", f"{geometric_mean(ratios[name] for name in names):.2f}")
+    row("target", "", "", "", "3; 1 on each")
 
 
 def scaling():

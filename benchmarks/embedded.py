@@ -14,7 +14,7 @@ from pathlib import Path
 import emlearn
 import numpy as np
 import uno
-from common import duration, geometric_mean, heading, row, splits, table, timed
+from common import GROUPS, duration, geometric_mean, heading, row, splits, table, timed
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -72,7 +72,7 @@ def perceptrons(folder, train, test):
 def on_host():
     warnings.simplefilter("ignore")  # the default MLP seldom converges in its 200 passes
     heading("table", "model", "bytes", "training rows wrong", "test accuracy", "one row")
-    shares = {"the training rows": [], "all rows": []}
+    shares = {"the training rows": {}, "all rows": {}}
     for name in ("digits", "pendigits", "satimage", "letter"):
         x, unseen, y, truth = splits(name)[0]
         for rows, train in zip(shares, ((x, y), table(name)), strict=True):
@@ -84,9 +84,11 @@ def on_host():
                 results |= {} if whole else {"emlearn MLP": perceptrons(*job)}
             for model, (size, wrong, accuracy, seconds) in results.items():
                 row(f"{name}, {rows}", model, f"{size:,}", wrong, "" if whole else f"{accuracy:.1%}", duration(seconds))
-            shares[rows].append(results["netspec"][0] / results["emlearn tree"][0])
-    said = " and ".join(f"{geometric_mean(values):.2f} on {rows}" for rows, values in shares.items())
-    print(f"\nIn the geometric mean, netspec's share of the tree's bytes is {said} (target: 0.5).")
+            shares[rows][name] = results["netspec"][0] / results["emlearn tree"][0]
+    heading("netspec's share of the tree's bytes (target: 0.5)", *shares)
+    for title, names in GROUPS.items():
+        means = (geometric_mean(found[name] for name in names if name in found) for found in shares.values())
+        row(title, *(f"{mean:.2f}" for mean in means))
 
 
 if __name__ == "__main__":

@@ -5,14 +5,14 @@ from functools import partial
 
 import numba  # noqa: F401  (loaded, so that every table is timed on the accelerator)
 import numpy as np
-from common import CONFIRMED_ON, TUNED_ON, best_time, duration, geometric_mean, heading, row, splits, timed
+from common import CONFIRMED_ON, GROUPS, TUNED_ON, duration, geometric_mean, heading, pooled, race, row, splits, timed
 from sklearn.tree import DecisionTreeClassifier
 
 import netspec
 
 
-def measure(name):
-    """Means over the splits, and the times to predict 200,000 test rows with the last split's models."""
+def measure(name, count=200_000):
+    """Means over the splits, and the times to predict so many test rows with the last split's models."""
     results = []
     for x, x_test, y, y_test in splits(name):
         seconds, net = timed(partial(netspec.fit, x, y, "hulls"), 1)
@@ -20,8 +20,9 @@ def measure(name):
         wrong = net.report.wrong - len(net.report.outvoted_rows)
         accuracies = [100 * (model.predict(x_test) == y_test).mean() for model in (net, tree)]
         results.append((wrong, len(net.layers[1]), tree.get_n_leaves(), *accuracies, seconds))
-    queries = x_test[np.random.default_rng(0).integers(len(x_test), size=200_000)]
-    return *np.mean(results, axis=0), *(best_time(partial(model.predict, queries), 7) for model in (net, tree))
+    queries = x_test[np.random.default_rng(0).integers(len(x_test), size=count)]
+    times, _ = race(partial(net.predict, queries), pooled(tree.predict, queries), repeats=7)
+    return *np.mean(results, axis=0), *times
 
 
 def tables():
@@ -34,7 +35,7 @@ def tables():
         sizes = f"{wrong:g}", f"{units:.4g}", f"{leaves:.4g}", f"{leaves / units:.2f}"
         times = map(duration, (seconds, ours, theirs))
         row(name, *sizes, f"{accuracy:.1f}", f"{peer:.1f}", *times, f"{theirs / ours:.2f}")
-    for title, names in {"tuned on": TUNED_ON, "confirmed on": CONFIRMED_ON, "all 13": tuple(found)}.items():
+    for title, names in GROUPS.items():
         fewer, accuracy, peer, faster = np.array([found[name] for name in names]).T
         means = f"{geometric_mean(fewer):.2f}", f"{accuracy.mean():.1f}", f"{peer.mean():.1f}"
         row(f"**{title}**", "", "", "", *means, "", "", "", f"{geometric_mean(faster):.2f}")

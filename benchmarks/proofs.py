@@ -30,7 +30,7 @@ def process(command):
         done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, text=True, timeout=LIMIT)
     except subprocess.TimeoutExpired:
         return LIMIT, ""
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1) or "Traceback" in done.stderr:  # a violation and a crash both exit with 1
         raise SystemExit(done.stderr or f"{command} failed")
     return time.perf_counter() - start, done.stdout
 
@@ -49,10 +49,10 @@ def acas():
         seconds, text = process(["-c", MARABOU, *files, "--verbosity=0", "--snc", f"--num-workers={CORES}"])
         return seconds, "holds" if "unsat" in text.split() else "violated" if "sat" in text.split() else "unknown"
 
-    ours(cases[0])  # the first run after an install compiles the loops
     heading("ACAS Xu", "cases run", "right", "wrong", "unknown", "total time", "median", "slowest")
     patience = np.inf
     for name, verify in (("netspec", ours), ("Marabou", theirs))[: 1 if "--no-marabou" in sys.argv else 2]:
+        verify(cases[0])  # untimed: it reads the libraries from disk, and compiles netspec's loops after an install
         times, verdicts = [], []
         for case in cases:
             if sum(times) > patience:

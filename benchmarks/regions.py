@@ -1,10 +1,10 @@
-"""Which country is a point in, beside shapely."""
+"""Which country is a point in, beside shapely. Both get one thread, since threads cannot share a prepared shape."""
 
 import json
 
 import numpy as np
 import shapely
-from common import best_time, data_folder, duration, timed, versus, versus_heading
+from common import data_folder, duration, race, timed, versus, versus_heading
 
 import netspec
 
@@ -25,26 +25,23 @@ def by_boxes(shapes, x, y):
     return answers
 
 
-def main():
+def main(count=1_000_000):
     path = data_folder() / "regions/countries.geojson"
     shapes = [
         shapely.make_valid(shapely.geometry.shape(f["geometry"])) for f in json.loads(path.read_bytes())["features"]
     ]
     shapely.prepare(shapes)
-    points = np.random.default_rng(0).uniform([-180, -90], [180, 90], (1_000_000, 2))
+    points = np.random.default_rng(0).uniform([-180, -90], [180, 90], (count, 2))
     tree, (x, y) = shapely.STRtree(shapes), points.T.copy()
-    peers = {
-        "STRtree": timed(lambda: by_tree(tree, points), 1),
-        "prepared contains_xy": timed(lambda: by_boxes(shapes, x, y)),
-    }
-    peer = min(peers, key=lambda name: peers[name][0])
+    peers = {"STRtree": lambda: by_tree(tree, points), "prepared contains_xy": lambda: by_boxes(shapes, x, y)}
     netspec.compile(path, label="continent").predict(points)  # loads the compiled loops
     compiling, net = timed(lambda: netspec.compile(path, label="name"), 1)
     first, answers = timed(lambda: net.predict_index(points), 1)
-    ours = best_time(lambda: net.predict(points), 5)
+    (ours, *theirs), (_, *their_answers) = race(lambda: net.predict(points), *peers.values(), threads=1)
+    best = np.argmin(theirs)
     versus_heading()
-    versus("which country, for 1,000,000 points", ours, peer, peers[peer][0], 10)
-    print(f"\nThe two differ on {(answers != peers[peer][1]).sum()} points. Compiling takes {duration(compiling)}")
+    versus(f"which country, for {count:,} points, on one thread", ours, list(peers)[best], theirs[best], 10)
+    print(f"\nThe two differ on {(answers != their_answers[best]).sum()} points. Compiling takes {duration(compiling)}")
     print(f"(target: 5 s) for {sum(map(len, net.layers)):,} units. The first call takes {duration(first)}.")
 
 

@@ -1,18 +1,23 @@
 """Every feature through every interface, at three sizes, and on inputs that nothing was tuned to.
 
 The floor beside each time is the cost of just reading the input, or of a plain peer where there is one.
+Name parts to run only those: methods, untuned, interfaces, files, ties, mixed_table, few_rows, export_check.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas
 import yaml
-from common import ROOT, duration, heading, row, timed
+from common import GROUPS, ROOT, data_folder, duration, heading, race, row, table, timed
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import netspec
 from netspec.estimators import NetspecClassifier
@@ -35,8 +40,22 @@ def quick(job):
 
 
 def command(*arguments, **environment):
-    line = [sys.executable, "-m", "netspec", *arguments]
-    assert subprocess.run(line, capture_output=True, env=os.environ | environment).returncode in (0, 1), line
+    """Run netspec, and stop the sweep if it fails. Only a perceptron may miss its promise, as it must on these rows."""
+    words = list(map(str, arguments))
+    line = [sys.executable, "-m", "netspec", *words]
+    done = subprocess.run(line, capture_output=True, text=True, env=os.environ | environment)
+    is_perceptron = words[0] == "train" or any(word.startswith("perceptron") for word in words)
+    # A crash exits with 1 too, so the status is not enough.
+    unconverged = done.returncode == 1 and is_perceptron and "failed: " in done.stderr
+    if "Traceback" in done.stderr or (done.returncode and not unconverged):
+        raise SystemExit(f"`netspec {' '.join(words)}` exited with {done.returncode}:\n{done.stderr}")
+
+
+def as_csv(folder, rows):
+    x, y = blobs(rows)
+    path = folder / f"{rows}.csv"
+    pandas.DataFrame(x.astype(int), columns=list("abcdefgh")).assign(label=y).to_csv(path, index=False)
+    return path
 
 
 def methods(folder):
@@ -47,13 +66,14 @@ def methods(folder):
     row("`fit`, linear", *(quick(lambda t=t: netspec.fit(*t, "linear")) for t in tables))
     row("estimator's `fit`", *(quick(lambda t=t: NetspecClassifier("compact").fit(*t)) for t in tables))
     row("`separability`", *(quick(lambda t=t: netspec.separability(*t)) for t in tables))
-    files = [folder / f"{rows}.csv" for rows in SIZES]
-    for file, (x, y) in zip(files, tables, strict=True):
-        pandas.DataFrame(x.astype(int), columns=list("abcdefgh")).assign(label=y).to_csv(file, index=False)
+    files = [as_csv(folder, rows) for rows in SIZES]
     reading = "import pandas, sys; pandas.read_csv(sys.argv[1])"
     row(
         "floor: a process that reads the file",
-        *(quick(lambda f=f: subprocess.run([sys.executable, "-c", reading, f])) for f in files),
+        *(
+            duration(timed(lambda f=f: subprocess.run([sys.executable, "-c", reading, f], check=True), 1)[0])
+            for f in files
+        ),
     )
     for line in (
         "compile {0} --method compact -o {0}.npz",
@@ -67,7 +87,7 @@ def methods(folder):
             f"`netspec {line.split()[0]}`",
             *(duration(timed(lambda f=f, c=line: command(*c.format(f).split()), 1)[0]) for f in files),
         )
-    nets = [netspec.fit(*table, "compact") for table in tables]
+    nets = [netspec.fit(x, y, "compact") for x, y in tables]
     any_network = [extension for extension in FORMATS if extension not in (".blif", ".v")]
     for extension, precision in [*((extension, "float64") for extension in any_network), (".h", "int")]:
         row(
@@ -114,8 +134,9 @@ def interfaces(folder):
         row(method, *times, *(quick(lambda call=call: call(unseen)) for call in others))
 
 
-def files(folder):
-    x = np.random.default_rng(0).random((100_000, 2))
+def files(folder, points=100_000):
+    rows = as_csv(folder, SIZES[-1])
+    x = np.random.default_rng(0).random((points, 2))
     classes = {name: x[(x[:, 0] > x[:, 1] ** 2) == side].tolist() for name, side in (("a", True), ("b", False))}
     (folder / "p.ns").write_text(
         "\n".join(f"{name} = {{{', '.join(str(tuple(p)) for p in own)}}}" for name, own in classes.items())
@@ -123,10 +144,10 @@ def files(folder):
     (folder / "p.yaml").write_text(yaml.dump({"classes": classes}, Dumper=yaml.CSafeDumper, default_flow_style=None))
     heading("whole process", "time", "with a cold numba cache")
     for name, arguments in {
-        "`compile`, 100,000 points in a .ns file": [folder / "p.ns"],
+        f"`compile`, {points:,} points in a .ns file": [folder / "p.ns"],
         "the same in YAML": [folder / "p.yaml"],
-        "`compile`, 50,000 rows, compact": [folder / "50000.csv", "--method", "compact"],
-        "the same, perceptron": [folder / "50000.csv", "--method", "perceptron(epochs=20)"],
+        f"`compile`, {SIZES[-1]:,} rows, compact": [rows, "--method", "compact"],
+        "the same, perceptron": [rows, "--method", "perceptron(epochs=20)"],
         "`compile specs/iris.ns`, form = layers": [ROOT / "specs/iris.ns", "--method", "voronoi(form=layers)"],
     }.items():
         cache = tempfile.mkdtemp(dir=folder)
@@ -134,10 +155,73 @@ def files(folder):
         row(name, duration(warm), duration(cold))
 
 
+def ties(folder, count=200_000):
+    """Rows halfway between the points of a lattice are equally near to several, and need exact arithmetic."""
+    rng = np.random.default_rng(0)
+    heading(f"`predict`, {count:,} rows, voronoi on a lattice", "on ties", "elsewhere", "times slower (target: 3)")
+    for inputs, side, form in ((2, 30, "layers"), (2, 30, "winner"), (3, 10, "layers"), (6, 3, "winner")):
+        lattice = np.indices((side,) * inputs).reshape(inputs, -1).T
+        net = netspec.fit(lattice, rng.integers(3, size=len(lattice)), "voronoi", form=form)
+        on_ties = rng.integers(2 * side - 1, size=(count, inputs)) / 2
+        elsewhere = rng.uniform(0, side - 1, (count, inputs))
+        (slow, usual), _ = race(partial(net.predict, on_ties), partial(net.predict, elsewhere))
+        row(f"{inputs} inputs, form = {form}", duration(slow), duration(usual), f"{slow / usual:.3g}")
+
+
+def mixed_table(folder, rows=None):
+    frame = pandas.read_csv(data_folder() / "everyday/adult.csv.gz", nrows=rows).dropna()
+    x, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    netspec.fit(*blobs(5_000), "compact")  # loads the compiled loops
+    seconds, net = timed(partial(netspec.fit, x, y, "compact"), 1)
+    heading("`fit`, compact", "complete rows", "sites", "time")
+    row("adult (tuned on)", f"{len(frame):,}", f"{len(net.layers[0]):,}", duration(seconds))
+
+
+def few_rows(folder, draws=10):
+    """Tables of at least 9 columns, and with rows to spare for the test."""
+    heading("accuracy from 200 rows", "compact", "1-NN", "lead in points (target: 0.5)")
+    for title, names in GROUPS.items():
+        means = []
+        for name in names:
+            x, y = table(name)
+            if x.shape[1] >= 9 and len(x) >= 500:
+                means.append(np.mean([_accuracies(x, y, seed) for seed in range(draws)], axis=0))
+                _accuracy_row(name, *means[-1])
+        _accuracy_row(f"**{title}**", *np.mean(means, axis=0))
+
+
+def _accuracies(x, y, seed):
+    train, test = np.split(np.random.default_rng(seed).permutation(len(x))[:5_200], [200])
+    peer = make_pipeline(StandardScaler(), KNeighborsClassifier(1)).fit(x[train], y[train])
+    return [np.mean(model.predict(x[test]) == y[test]) for model in (netspec.fit(x[train], y[train], "compact"), peer)]
+
+
+def _accuracy_row(name, ours, theirs):
+    row(name, f"{ours:.2%}", f"{theirs:.2%}", f"{100 * (ours - theirs):+.2f}")
+
+
+def export_check(folder, sites=(100, 1_000), count=50_000):
+    """A loaded network holds no rows, so its export is checked on just those that it is given."""
+    heading(f"checking an export on {count:,} rows", "`export`", "`export`, on 100 rows", "`predict`", "first ÷ last")
+    rows = blobs(count)[0]
+    for size in sites:
+        netspec.fit(*blobs(size), "voronoi", form="winner").save(folder / "n.npz")
+        net = netspec.load(folder / "n.npz")
+        for precision in ("float32", "float64"):
+            exports = (partial(net.export, folder / "n.h", precision, check=own) for own in (rows, rows[:100]))
+            (checked, bare, predicted), _ = race(*exports, partial(net.predict, rows), repeats=2)
+            times = map(duration, (checked, bare, predicted))
+            row(f"{size:,} points, {precision}", *times, f"{checked / predicted:.3g}")
+
+
 def main():
-    with tempfile.TemporaryDirectory() as name:
-        for part in (methods, untuned, interfaces, files):
-            part(Path(name))
+    every = methods, untuned, interfaces, files, ties, mixed_table, few_rows, export_check
+    parts = {part.__name__: part for part in every}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        raise SystemExit(f"there is no part {min(unknown)}: choose from {', '.join(parts)}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(folder))
 
 
 if __name__ == "__main__":

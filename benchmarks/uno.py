@@ -83,12 +83,12 @@ def best(results, flash, trees=np.inf):
 
 
 def line(name, results):
-    """`results` has one for each table. Returns their mean accuracy."""
+    """`results` has one for each table. Returns the mean accuracy on those tuned on, and on the others."""
     accuracies = [result.accuracy for result in results]
-    means = (np.mean(part) for part in (accuracies[: len(TUNED_ON)], accuracies[len(TUNED_ON) :], accuracies))
+    means = np.array([np.mean(accuracies[: len(TUNED_ON)]), np.mean(accuracies[len(TUNED_ON) :])])
     most = (max(result.flash for result in results), max(result.cycles for result in results))
     row(name, *(f"{100 * value:.1f}" for value in (*accuracies, *means)), *(f"{value:,}" for value in most))
-    return 100 * np.mean(accuracies)
+    return 100 * means
 
 
 def plot(networks, rivals):
@@ -134,7 +134,7 @@ def main():
 
 
 def report(networks, rivals, shares):
-    heading("model", *TABLES, "mean of the first four", "of the last two", "of all", "most flash", "most cycles")
+    heading("model", *TABLES, "the four tuned on", "the other two", "most flash", "most cycles")
     means = {}
     for max_bytes, max_cycles in BUDGETS:
         name = f"netspec, {max_bytes:,} bytes" + (f" and {max_cycles:,} cycles" if max_cycles else "")
@@ -143,10 +143,13 @@ def report(networks, rivals, shares):
     line("emlearn's best in 2,048 bytes", [best(rivals[name], 2048) for name in TABLES])
     largest = line("emlearn's best in 32 kB", [best(rivals[name], CHIP_BYTES) for name in TABLES])
 
-    heading("budget", "against emlearn's", "lead in points", "target")
-    row("2,048 bytes", "best in 32 kB", f"{means[2048, None] - largest:+.1f}", "at least 1")
-    row("4,096 bytes and 5,000 cycles", "best in 32 kB", f"{means[4096, 5000] - largest:+.1f}", "at least 0")
-    row("1,024 bytes and 800 cycles", "best tree in 1,024 bytes", f"{means[1024, 800] - tree:+.1f}", "above 0")
+    heading("budget", "against emlearn's", "lead in points: tuned on", "not tuned on", "target")
+    for budget, rival, leads, target in (
+        ("2,048 bytes", "best in 32 kB", means[2048, None] - largest, "at least 1"),
+        ("4,096 bytes and 5,000 cycles", "best in 32 kB", means[4096, 5000] - largest, "at least 0"),
+        ("1,024 bytes and 800 cycles", "best tree in 1,024 bytes", means[1024, 800] - tree, "above 0"),
+    ):
+        row(budget, rival, *(f"{lead:+.1f}" for lead in leads), target)
     flash, cycles = (f"{min(part):.0%} to {max(part):.0%}" for part in zip(*shares, strict=True))
     print(f"\nMeasured flash is {flash} of netspec's estimate, and the slowest test row takes {cycles} of its cycles.")
     plot(networks, rivals)

@@ -3,22 +3,12 @@
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import faiss
 import numpy as np
-from common import (
-    ROOT,
-    best_time,
-    duration,
-    geometric_mean,
-    heading,
-    row,
-    table,
-    timed,
-    versus,
-    versus_heading,
-)
+from common import CORES, ROOT, duration, geometric_mean, heading, race, row, table, timed, versus, versus_heading
 from pykdtree.kdtree import KDTree
 from scipy.spatial import Delaunay, cKDTree
 from sklearn.neighbors import KNeighborsClassifier
@@ -36,32 +26,26 @@ def voronoi(x, y, **options):
     return netspec.fit(x, y, method="voronoi", **options)
 
 
-def compiling():
-    for count, inputs, target in [(1_000_000, 2, 5), (100_000, 3, 2), (300, 7, 5)]:
+def compiling(jobs=((1_000_000, 2, 15), (100_000, 3, 4), (300, 7, 5))):
+    """On one thread, which is all that Qhull can use."""
+    for count, inputs, target in jobs:
         x, y = smooth(count, inputs)
         voronoi(*smooth(min(count, 5000), inputs, 1), form="layers")  # loads the compiled loops
-        ours = best_time(lambda x=x, y=y: voronoi(x, y, form="layers"), 2)
-        versus(
-            f"compile {count:,} points in {inputs}-D",
-            ours,
-            "scipy Delaunay",
-            best_time(lambda x=x: Delaunay(x), 1),
-            target,
-        )
+        (ours, theirs), _ = race(partial(voronoi, x, y, form="layers"), partial(Delaunay, x), repeats=2, threads=1)
+        versus(f"compile {count:,} points in {inputs}-D, on one thread", ours, "scipy Delaunay", theirs, target)
 
 
 def few_inputs():
     for inputs in (2, 3):
         x, y = smooth(100_000, inputs)
         queries, net = smooth(2_000_000, inputs, 1)[0], netspec.from_graph(voronoi(x, y).graph)
-        first, answers = timed(lambda net=net, queries=queries: net.predict(queries), 1)
-        ours = best_time(lambda net=net, queries=queries: net.predict(queries), 5)
-        trees = {"pykdtree": (KDTree(x), {}), "cKDTree": (cKDTree(x), {"workers": -1})}
-        peers = {n: timed(lambda t=t, o=o, y=y, q=queries: y[t.query(q, **o)[1]], 2) for n, (t, o) in trees.items()}
-        peer = min(peers, key=lambda name: peers[name][0])
-        assert (answers == peers[peer][1]).all()
+        first = timed(partial(net.predict, queries), 1)[0]
+        searches = {"pykdtree": KDTree(x).query, "cKDTree": partial(cKDTree(x).query, workers=CORES)}
+        peers = [lambda search=search, y=y, queries=queries: y[search(queries)[1]] for search in searches.values()]
+        (ours, *theirs), (answers, *their_answers) = race(partial(net.predict, queries), *peers)
+        assert (answers == their_answers).all()
         job = f"predict 2,000,000 rows, {inputs} inputs (the index takes {duration(first - ours)}, once)"
-        versus(job, ours, peer, peers[peer][0], 10)
+        versus(job, ours, list(searches)[np.argmin(theirs)], min(theirs), 10)
 
 
 def many_inputs():
@@ -72,18 +56,17 @@ def many_inputs():
         queries = x[rng.integers(len(x), size=20_000)] + rng.integers(-1, 2, (20_000, x.shape[1]))
         net, knn, index = (
             voronoi(x, y),
-            KNeighborsClassifier(1, n_jobs=-1).fit(x, y),
+            KNeighborsClassifier(1, n_jobs=CORES).fit(x, y),
             faiss.IndexFlatL2(x.shape[1]),
         )
         index.add(x.astype(np.float32))
         singles = queries.astype(np.float32)
         peers = {
-            "faiss": best_time(lambda index=index, singles=singles, y=y: y[index.search(singles, 1)[1][:, 0]]),
-            "scikit-learn": best_time(lambda knn=knn, queries=queries: knn.predict(queries)),
+            "faiss": lambda index=index, singles=singles, y=y: y[index.search(singles, 1)[1][:, 0]],
+            "scikit-learn": partial(knn.predict, queries),
         }
-        peer = min(peers, key=peers.get)
-        ours = best_time(lambda net=net, queries=queries: net.predict(queries), 5)
-        ratios.append(versus(f"predict 20,000 rows, {name}", ours, peer, peers[peer]))
+        (ours, *theirs), _ = race(partial(net.predict, queries), *peers.values(), repeats=5)
+        ratios.append(versus(f"predict 20,000 rows, {name}", ours, list(peers)[np.argmin(theirs)], min(theirs)))
     row("the four, geometric mean", "", "", "", f"{geometric_mean(ratios):.3g}", 2)
 
 
@@ -93,8 +76,8 @@ def one_row():
     for name, (x, y) in jobs.items():
         rows = (x[np.arange(300) % len(x)] + 0.01)[:, None]
         models = voronoi(x, y), KNeighborsClassifier(1).fit(x, y)
-        ours, theirs = (best_time(lambda m=m, rows=rows: [m.predict(r) for r in rows]) / 300 for m in models)
-        versus(f"predict one row, {name}", ours, "scikit-learn", theirs, 20)
+        (ours, theirs), _ = race(*(lambda m=m, rows=rows: [m.predict(r) for r in rows] for m in models))
+        versus(f"predict one row, {name}", ours / len(rows), "scikit-learn", theirs / len(rows), 20)
 
 
 def start_up():
@@ -102,7 +85,9 @@ def start_up():
         [Path(sys.executable).with_name("netspec"), "compile", ROOT / "specs/xor.ns"],
         [sys.executable, "-c", "import numpy, lark"],
     )
-    ours, theirs = (best_time(lambda c=c: subprocess.run(c, check=True, capture_output=True), 20) for c in commands)
+    (ours, theirs), _ = race(
+        *(partial(subprocess.run, c, check=True, capture_output=True) for c in commands), repeats=20
+    )
     versus("`netspec compile specs/xor.ns`", ours, "`import numpy, lark`", theirs, 0.5)
 
 
