@@ -225,6 +225,8 @@ def run(
 @click.option("--plot", metavar="FILE", callback=output_name, help="Draw the sweep. Its extension: .svg .png .pdf")
 @click.option("--precision", type=click.Choice(PRECISIONS), help="Measure the C that export writes at this precision.")
 @click.option("--check", metavar="DATA", help="With --precision: the rows that export would be given.")
+@click.option("--jobs", type=int, metavar="N", help="Run the fits in N processes. -1: one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on the Dask cluster that has this scheduler.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 def eval_command(source: Source, as_json: bool, **options: Any) -> None:
     """Measure accuracy on unseen rows, size and time."""
