@@ -1,12 +1,16 @@
 """One plane through labelled points, chosen to leave the least entropy on its two sides.
 
 A plane is its normal and then its constant. A point is above it where w·z + b > 0.
+With `compiled`, a function runs its inner loops as kernels, whose results differ only by rounding.
 """
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
+from netspec.geometry import cut_kernels
 from netspec.numeric.exact import Bools, Floats, Ints
 from netspec.solve.margin import float_normal
 
@@ -18,17 +22,19 @@ _MOMENTUM = 0.7
 _SHRINKAGE = 0.5  # of the variances towards their mean, so that whitening does not trust directions with little
 _STEEPNESS = 3, 12  # the first and last, of the smooth step that stands in for a plane's two sides
 _STEP_SIZE = 0.09, 0.009  # the first and last
+_UNEVENNESS_COST = 100.0  # in entropy, for each point that the smaller side of an even cut lacks
+_MOST_COMPILED = 60_000  # numbers in a sample. Beyond this, matrix products descend faster than the kernel
 
 
 def above(z: Floats, plane: Floats) -> Bools:
     return np.asarray(z @ plane[:-1] + plane[-1] > 0)
 
 
-def widest(z: Floats, upper: Bools) -> Floats | None:
+def widest(z: Floats, upper: Bools, compiled: bool) -> Floats | None:
     """The widest-margin plane that has just these points above it, if there is one."""
     uppers = z[upper]
     lowers = z[~upper]
-    if (normal := float_normal(uppers, lowers)) is None:
+    if (normal := float_normal(uppers, lowers, compiled)) is None:
         return None
     plane = np.append(normal, -((uppers @ normal).min() + (lowers @ normal).max()) / 2)
     return plane if (above(z, plane) == upper).all() else None
@@ -38,13 +44,20 @@ def _x_log_x(values: Floats) -> Floats:
     return values * np.log(np.maximum(values, 1e-300))
 
 
-def sweep(values: Floats, y: Ints, weights: Floats, even: bool = False) -> tuple[Floats, Floats]:
+def sweep(values: Floats, y: Ints, weights: Floats, even: bool, compiled: bool = False) -> tuple[Floats, Floats]:
     """For each row of values, the least entropy that a threshold leaves, and the two values around it.
 
     `weights` is by class. An `even` cut leaves a quarter of the points on each side, if ties allow it.
     """
-    lines = np.arange(len(values))[:, None]
     order = values.argsort(axis=1)
+    if compiled:
+        least = np.empty(len(values))
+        ends = np.empty((len(values), 2))
+        totals = np.bincount(y, minlength=len(weights)) * weights
+        room = np.empty((len(weights), 2))
+        cut_kernels.sweep(values, order, y, weights, totals, _UNEVENNESS_COST * even, room, least, ends)
+        return least, ends
+    lines = np.arange(len(values))[:, None]
     values = values[lines, order]
     labels = y.astype(np.min_scalar_type(len(weights)))[order]
     # Passing a point changes only its class's term, by an amount that depends on its rank within the class.
@@ -62,7 +75,7 @@ def sweep(values: Floats, y: Ints, weights: Floats, even: bool = False) -> tuple
     total = weight.sum()
     entropy = _x_log_x(below) + _x_log_x(total - below) - changes[:, :-1].cumsum(axis=1)
     if even:
-        entropy += 100 * np.maximum(np.abs(below - total / 2) - total / 4, 0)
+        entropy += _UNEVENNESS_COST * np.maximum(np.abs(below - total / 2) - total / 4, 0)
     entropy[values[:, 1:] == values[:, :-1]] = np.inf
     best = entropy.argmin(axis=1)[:, None]
     return entropy[lines, best][:, 0], values[lines, best + np.arange(2)]
@@ -71,7 +84,8 @@ def sweep(values: Floats, y: Ints, weights: Floats, even: bool = False) -> tuple
 class _Sample:
     """A sample of the points in which rare classes keep all of theirs, centred and nearly whitened."""
 
-    def __init__(self, z: Floats, y: Ints, rng: np.random.Generator) -> None:
+    def __init__(self, z: Floats, y: Ints, rng: np.random.Generator, compiled: bool) -> None:
+        self.compiled = compiled
         counts = np.bincount(y)
         if len(y) > _SAMPLE:
             chance = np.maximum(_SAMPLE / len(y), _SAMPLE / 4 / len(counts) / counts)
@@ -98,7 +112,7 @@ class _Sample:
 
     def planes(self, normals: Floats, even: bool = False) -> tuple[Floats, Floats]:
         """The best plane with each normal, about the centre, and its entropy."""
-        entropy, ends = sweep(normals @ self.z.T, self.y, self.weights, even)
+        entropy, ends = sweep(normals @ self.z.T, self.y, self.weights, even, self.compiled)
         return np.column_stack([normals, -ends.mean(axis=1)]), entropy
 
     def refine(self, planes: Floats, gains: Floats | None = None, start: float = 0) -> Floats:
@@ -106,13 +120,27 @@ class _Sample:
 
         The smoothing lessens on the way, so that the broad shape settles first and single points last.
         """
-        totals = self.members.sum(axis=0)
         unwhitening = self.whitening / (self.whitening**2).sum(axis=0)
         w = np.column_stack([planes[:, :-1] @ unwhitening, planes[:, -1]])
+        if self.compiled and self.white.size <= _MOST_COMPILED:
+            self._descend_compiled(w, gains, _schedule(start))
+        else:
+            self._descend(w, gains, _schedule(start))
+        return np.asarray(w[:, :-1] @ self.whitening.T)
+
+    def _descend_compiled(self, w: Floats, gains: Floats | None, schedule: Floats) -> None:
+        columns = np.ascontiguousarray(self.white[self.y.argsort(kind="stable")].T)
+        class_ends = np.bincount(self.y).cumsum()
+        class_gains = np.empty(0) if gains is None else gains[0]
+        room = np.empty(len(self.y)), np.empty(len(class_ends)), np.empty(len(columns)), np.zeros(w.shape)
+        cut_kernels.descend(w, columns, class_ends, self.weights, class_gains, schedule, _MOMENTUM, *room)
+
+    def _descend(self, w: Floats, gains: Floats | None, schedule: Floats) -> None:
+        totals = self.members.sum(axis=0)
         velocity = np.zeros_like(w)
-        for progress in np.linspace(start, 1, _STEPS).tolist():
+        for steepness, step_size in schedule.tolist():
             w /= _lengths(w[:, :-1])
-            sides = np.tanh((w * (_scheduled(_STEEPNESS, progress) / 2)) @ self.white.T)
+            sides = np.tanh((w * (steepness / 2)) @ self.white.T)
             pull = gains  # how much each class wants to be above
             if pull is None:
                 excess = sides @ self.members
@@ -122,8 +150,7 @@ class _Sample:
             slope = ((pull @ self.members.T) * (1 - sides * sides)) @ self.white
             slope[:, :-1] -= w[:, :-1] * (slope * w).sum(axis=1, keepdims=True)
             velocity = _MOMENTUM * velocity + slope / _lengths(slope)
-            w += velocity * _scheduled(_STEP_SIZE, progress)
-        return np.asarray(w[:, :-1] @ self.whitening.T)
+            w += velocity * step_size
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -131,18 +158,19 @@ def _lengths(rows: Floats) -> Floats:
     return np.asarray(np.sqrt(np.square(rows).sum(axis=1, keepdims=True)) + 1e-100)
 
 
-def _scheduled(ends: tuple[float, float], progress: float) -> float:
-    """A value that moves geometrically from the first to the last, as progress goes from 0 to 1."""
-    first, last = ends
-    return float(first * (last / first) ** progress)
+@cache
+def _schedule(start: float) -> Floats:
+    """Each step's steepness and size. They move geometrically to their last values, from this share of the way."""
+    shares = np.linspace(start, 1, _STEPS).tolist()
+    return np.array([[first * (last / first) ** share for first, last in (_STEEPNESS, _STEP_SIZE)] for share in shares])
 
 
-def best_cut(z: Floats, y: Ints, rng: np.random.Generator, even: bool) -> Floats | None:
+def best_cut(z: Floats, y: Ints, rng: np.random.Generator, even: bool, compiled: bool) -> Floats | None:
     """A plane with points on both sides, or None where floats cannot tell the points apart."""
     y = (np.cumsum(np.bincount(y) > 0) - 1)[y]  # number the classes that are present from 0
-    if y.max() == 1 and (plane := widest(z, y == 1)) is not None:
+    if y.max() == 1 and (plane := widest(z, y == 1, compiled)) is not None:
         return plane
-    sample = _Sample(z, y, rng)
+    sample = _Sample(z, y, rng, compiled)
     white = sample.white[:, :-1]
     inputs = z.shape[1]
     means = sample.members.T @ white / sample.members.sum(axis=0)[:, None]
@@ -155,16 +183,16 @@ def best_cut(z: Floats, y: Ints, rng: np.random.Generator, even: bool) -> Floats
     planes = planes[np.argsort(entropy, kind="stable")[:_STARTS]]
     planes, entropy = sample.planes(np.vstack([planes[:1, :-1], sample.refine(planes)]), even)
     w = planes[entropy.argmin(), :-1]
-    _, ends = sweep((z @ w)[None], y, np.ones(len(means)), even)
+    _, ends = sweep((z @ w)[None], y, np.ones(len(means)), even, compiled)
     plane = np.append(w, -ends.mean())
     return plane if 0 < above(z, plane).sum() < len(z) else None
 
 
-def better_cut(z: Floats, upper: Bools, plane: Floats, rng: np.random.Generator) -> Floats:
+def better_cut(z: Floats, upper: Bools, plane: Floats, rng: np.random.Generator, compiled: bool) -> Floats:
     """A plane that puts no more of these points on the wrong side than this one does."""
-    if (clean := widest(z, upper)) is not None:
+    if (clean := widest(z, upper, compiled)) is not None:
         return clean
-    sample = _Sample(z, upper.astype(np.int64), rng)
+    sample = _Sample(z, upper.astype(np.int64), rng, compiled)
     centred = np.append(plane[:-1], plane[-1] + sample.centre @ plane[:-1])
     for w in (*sample.refine(centred[None], np.array([[-1.0, 1.0]]), 0.5), plane[:-1]):
         values = z @ w

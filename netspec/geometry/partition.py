@@ -12,19 +12,29 @@ from zlib import crc32
 import numpy as np
 
 from netspec.base.progress import stage
+from netspec.geometry.cut_kernels import find_leaves
 from netspec.geometry.cuts import above, best_cut, better_cut
+from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
 
 # In each round, a cut must put more than so many points right to stay.
 _CELL_COSTS = (8, 4, 2, 1, 1)
 _EFFORT = 20_000  # over all rounds, where a cell counts as 1 and so do 10 points: huge jobs get fewer rounds
+# A tree with so many cells, and so few points in each, follows noise or scattered classes. Rounds win it a few
+# cells in a hundred at most, so it gets none.
+_MANY_CELLS = 1000
+_FEW_POINTS_PER_CELL = 8
+# Kernels take over in a job of so many points, once it has made so many nodes and so looks like repaying their
+# loading. The choice is by counts alone, so that the same spec always gives the same network.
+_COMPILED_FROM_POINTS = 1000
+_COMPILED_FROM_NODES = 100
 
 
 class Tree:
     """Node 0 is the root. `children` has a node's lower and upper child; a leaf is its own, and has a label."""
 
     def __init__(self, z: Floats, y: Ints, seed: int) -> None:
-        self._z = z
+        self._z = np.ascontiguousarray(z)
         self._y = y
         self._rng = np.random.default_rng(seed)
         self.planes = np.zeros((1, z.shape[1] + 1))
@@ -32,6 +42,10 @@ class Tree:
         self.labels = np.zeros(1, np.int64)
         self._used = 1
         self._fitted: set[tuple[bytes, int]] = set()  # planes, each with a checksum of what it was fitted to
+
+    @property
+    def _compiled(self) -> bool:
+        return len(self._y) >= _COMPILED_FROM_POINTS and self._used >= _COMPILED_FROM_NODES and jit.enabled()
 
     def is_leaf(self, node: int) -> bool:
         return bool(self.children[node, 0] == node)
@@ -48,6 +62,10 @@ class Tree:
                 pending += [(low, rows[~upper], depth + 1), (high, rows[upper], depth + 1)]
 
     def _answers(self, node: int, z: Floats) -> Ints:
+        if self._compiled:
+            nodes = np.full(len(z), node)
+            find_leaves(z, self.planes, self.children, nodes)
+            return self.labels.take(nodes)
         answers = np.empty(len(z), np.int64)
         pending = [(node, np.arange(len(z)))]
         while pending:
@@ -71,7 +89,8 @@ class Tree:
                 y = self._y[rows]
                 plane = None
                 if (y != y[:1]).any():
-                    plane = best_cut(self._z[rows], y, self._rng, even=depth + np.log2(len(y)) / 2 > deep)
+                    even = bool(depth + np.log2(len(y)) / 2 > deep)
+                    plane = best_cut(self._z[rows], y, self._rng, even, self._compiled)
                 if plane is None:
                     self.labels[node] = y[0] if len(y) else -1
                     cells += 1
@@ -128,7 +147,7 @@ class Tree:
                 plane = self.planes[node]
                 checksum = crc32((2 * rows[affected] + upper).tobytes())
                 if (plane.tobytes(), checksum) not in self._fitted:
-                    plane[:] = better_cut(z[affected], upper, plane, self._rng)
+                    plane[:] = better_cut(z[affected], upper, plane, self._rng, self._compiled)
                     self._fitted.add((plane.tobytes(), checksum))
                 return
             # One child does as well alone, and takes the node's place.
@@ -143,6 +162,8 @@ def partition(z: Floats, y: Ints, seed: int) -> Tree:
     fewest = tree.grow()
     best = tree.arrays()
     rounds = min(len(_CELL_COSTS), _EFFORT // (fewest + len(y) // 10))
+    if fewest > max(_MANY_CELLS, len(y) / _FEW_POINTS_PER_CELL):
+        rounds = 0
     for cell_cost in _CELL_COSTS[len(_CELL_COSTS) - rounds :]:
         tree.prune(cell_cost)
         for _ in range(2):

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec.numeric.exact import Floats, Ints, error_rate
+from netspec.solve import margin_kernel
 
 Numbers = NDArray[Any]  # floats, or Decimals
 
@@ -22,6 +23,7 @@ Numbers = NDArray[Any]  # floats, or Decimals
 _QUICK_IN_DECIMALS = 1_100  # up to this, long decimals are used at once
 _BEARABLE_IN_DECIMALS = 20_000  # up to this, they are used when floats fail
 _MOST_TIED = 500  # rows to compare in decimals: on a grid, half of all rows may lie on the margin
+_FLOAT_TOLERANCE = 1e-9
 
 
 class _ActiveSet:
@@ -59,11 +61,15 @@ class _ActiveSet:
             array[position] = array[self.count]
 
 
+def _most_steps(capacity: int) -> int:
+    return 200 + 40 * capacity
+
+
 def _shortest(worst_pair: Callable[[Numbers], Numbers], w: Numbers, rows: int, tolerance: Any) -> Numbers | None:
     """From w = 0, where `worst_pair` gives the a - b with the least w·(a - b). None if the hulls meet."""
     capacity = min(rows, len(w))
     active = _ActiveSet(capacity, w)
-    for _ in range(200 + 40 * capacity):
+    for _ in range(_most_steps(capacity)):
         pair = worst_pair(w)
         if 1 - pair @ w < tolerance:
             accurate = (abs(active.pairs[: active.count] @ w - 1) < 1000 * tolerance).all()
@@ -94,15 +100,26 @@ def _shortest(worst_pair: Callable[[Numbers], Numbers], w: Numbers, rows: int, t
     return None
 
 
-def float_normal(a: Floats, b: Floats) -> Floats | None:
+def float_normal(a: Floats, b: Floats, compiled: bool = False) -> Floats | None:
     """The normal, towards a. None if the hulls meet, or are too close for floats to tell."""
+    if compiled:
+        return _compiled_normal(np.ascontiguousarray(a), np.ascontiguousarray(b))
 
     def worst_pair(w: Floats) -> Floats:
         difference: Floats = a[(a @ w).argmin()] - b[(b @ w).argmax()]
         return difference
 
     with np.errstate(all="ignore"):
-        return _shortest(worst_pair, np.zeros(a.shape[1]), len(a) + len(b), 1e-9)
+        return _shortest(worst_pair, np.zeros(a.shape[1]), len(a) + len(b), _FLOAT_TOLERANCE)
+
+
+def _compiled_normal(a: Floats, b: Floats) -> Floats | None:
+    inputs = a.shape[1]
+    capacity = min(len(a) + len(b), inputs)
+    w = np.zeros(inputs)
+    room = [np.empty(shape) for shape in ((capacity, inputs), (capacity, inputs), capacity, capacity, inputs, inputs)]
+    found = margin_kernel.shortest(a, b, w, _most_steps(capacity), _FLOAT_TOLERANCE, *room)
+    return w if found else None
 
 
 def lowest_candidates(x: Floats, w: Floats, sizes: Floats) -> Ints:

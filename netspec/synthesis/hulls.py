@@ -14,7 +14,7 @@ from netspec.geometry.cuts import above, sweep
 from netspec.geometry.partition import partition
 from netspec.model.spec import Spec
 from netspec.numeric.duplicates import settle
-from netspec.numeric.exact import Bools, Floats, Ints, fraction, wholes
+from netspec.numeric.exact import Bools, Floats, Ints, error_rate, fraction, wholes
 from netspec.numeric.scaling import standard_scaling
 from netspec.solve.margin import Numbers, lowest_candidates, widest_normal
 from netspec.synthesis.built import Built
@@ -131,6 +131,8 @@ def _short_plane(upper: Floats, lower: Floats, normal: Numbers, widest: bool) ->
 
     def gap(weights: list[int]) -> tuple[Fraction, Fraction]:
         """The highest weighted sum among the lower rows, and the lowest among the upper."""
+        if not widest and (clear := _clear_gap(upper, lower, weights, sizes)):
+            return clear
         return -_least_sum(lower, [-weight for weight in weights], sizes), _least_sum(upper, weights, sizes)
 
     precision = 10**120
@@ -143,8 +145,21 @@ def _short_plane(upper: Floats, lower: Floats, normal: Numbers, widest: bool) ->
     low, high = gap(weights)
     if low >= high:
         return None
+    # Where the ends were found in floats, this is still far enough from both.
     threshold = _simplest((low + high) / 2, (high - low) / (10**7 if widest else 8))
     return [*(weight * threshold.denominator for weight in weights), -threshold.numerator]
+
+
+def _clear_gap(upper: Floats, lower: Floats, weights: list[int], sizes: Floats) -> tuple[Fraction, Fraction] | None:
+    """The ends of the gap between the weighted sums, found in floats, if rounding is under a millionth of it."""
+    largest = max(map(abs, weights))
+    w = np.array([weight / largest for weight in weights])
+    low = (lower @ w).max()
+    high = (upper @ w).min()
+    error = error_rate(len(w)) * (sizes @ np.abs(w)) + 1e-290  # the last term covers underflow
+    if not 1e6 * error < high - low < np.inf:
+        return None
+    return Fraction(low) * largest, Fraction(high) * largest
 
 
 def _least_sum(x: Floats, weights: list[int], sizes: Floats) -> Fraction:
@@ -174,6 +189,6 @@ def _short_weights(ratios: list[Fraction], gap: Fraction, spans: Floats, widest:
 
 def _simplest(value: Fraction, slack: Fraction) -> Fraction:
     """A short decimal within `slack` of the value."""
-    step = Fraction(10) ** floor(log10(2 * slack.numerator) - log10(slack.denominator))
-    coarse = round(value / step / 10) * step * 10
-    return coarse if abs(coarse - value) <= slack else round(value / step) * step
+    exponent = floor(log10(2 * slack.numerator) - log10(slack.denominator))
+    coarse = round(value, -exponent - 1)
+    return coarse if abs(coarse - value) <= slack else round(value, -exponent)
