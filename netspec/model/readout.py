@@ -150,7 +150,11 @@ class Readout(Frozen):
 
     def certainties(self, answers: Ints) -> Floats:
         """Probabilities of 1 for each row's answer and 0 for the other classes; NaN where there is no class."""
-        return np.where(answers[:, None] == NO_CLASS, np.nan, answers[:, None] == np.arange(len(self.classes)))
+        count = len(self.classes)
+        if len(answers) > count:  # looking rows up is quicker, once the table is the smaller
+            table = np.vstack([np.eye(count), np.full(count, np.nan)])  # NO_CLASS is the last row
+            return table.take(answers, axis=0)
+        return np.where(answers[:, None] == NO_CLASS, np.nan, answers[:, None] == np.arange(count))
 
     def meaning(self, tap: int) -> str:
         """The class or output of the tap at this place in the order."""

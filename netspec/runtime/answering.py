@@ -19,6 +19,7 @@ from netspec.model.validation import label_array
 from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
 from netspec.runtime.engine import Engine
+from netspec.runtime.layout import RowSource
 
 
 class Answering:
@@ -48,7 +49,7 @@ class Answering:
     def predict_proba(self, X: Any) -> Floats:
         """A column for each class: softmax probabilities, or 0 and 1 from a network of threshold layers."""
         self._need_classes()
-        return self.engine.probabilities(self._readable_rows(X))
+        return self._shares(X)
 
     def outputs(self, X: Any) -> Floats:
         """The signals of the output units, which are the last layer unless connections skip."""
@@ -59,12 +60,15 @@ class Answering:
             raise NetspecError("this network has outputs, not classes", help="use predict")
 
     @cached_property
-    def _column_matrix(self) -> Callable[[Any, Domain], NDArray[Any]]:
+    def _column_rows(self) -> Callable[[Any, Domain], RowSource]:
         """The reader of arrays and frames. It loads on first use, since compiling a spec does not need it."""
         with jit.loading:
-            from netspec.read.tables.arrays import column_matrix
+            from netspec.read.tables.arrays import column_rows
 
-        return column_matrix
+        return column_rows
+
+    def _column_matrix(self, X: Any, domain: Domain) -> NDArray[Any]:
+        return self._column_rows(X, domain)[:]
 
     def _positions(self, X: Any) -> tuple[Ints, bool]:
         """The answers, and whether every row has one. Only if not are the rows searched for gaps."""
@@ -72,13 +76,21 @@ class Answering:
         positions = self.engine.classify(x)
         complete = not len(x) or bool((positions[0] if len(x) == 1 else positions.min()) != NO_CLASS)
         if not complete:
-            self._refuse_unreadable(x)
+            self._refuse_unreadable(x[:])
         return positions, complete
 
-    def _rows(self, X: Any) -> NDArray[Any]:
-        x = self._column_matrix(X, self.circuit.domain)
+    def _shares(self, X: Any) -> Floats:
+        """The probabilities. Only if some row has none are the rows searched for gaps."""
+        x = self._rows(X)
+        shares = self.engine.probabilities(x)
+        if np.isnan(shares[:, 0]).any():
+            self._refuse_unreadable(x[:])
+        return shares
+
+    def _rows(self, X: Any) -> RowSource:
+        x = self._column_rows(X, self.circuit.domain)
         for position in self._open_columns:
-            if count := int(np.count_nonzero(x[:, position] == UNKNOWN)):
+            if count := int(np.count_nonzero(x[:][:, position] == UNKNOWN)):
                 name = self.circuit.domain.columns[position].name
                 message = f"column {name} has a new category in {counted(count, 'row')}, read as none of the known ones"
                 warnings.warn(message, UserWarning, stacklevel=4)
@@ -89,7 +101,7 @@ class Answering:
         return [position for position, column in enumerate(self.circuit.domain.columns) if column.others]
 
     def _readable_rows(self, X: Any) -> NDArray[Any]:
-        x = self._rows(X)
+        x = self._rows(X)[:]
         self._refuse_unreadable(x)
         return x
 

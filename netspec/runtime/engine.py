@@ -13,12 +13,14 @@ from netspec.base.lazy import cached_property
 from netspec.base.progress import stage
 from netspec.model import words
 from netspec.model.circuit import Circuit
-from netspec.model.readout import NO_CLASS
+from netspec.model.layer import Layer
+from netspec.model.readout import NO_CLASS, Readout
 from netspec.model.report import Marks, mark
 from netspec.model.spec import Rows
 from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
 from netspec.runtime.domain_check import DomainCheck
+from netspec.runtime.layout import RowSource
 from netspec.runtime.reference import Reference
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 _BITS_AT_ONCE = 1 << 22  # of words that are split
 _SAMPLE = 2048  # the most rows of a batch that an accelerator is tuned to
 _SMALL_BATCH = 256
+_FEW_TIES = 32
+_NONE_LEFT = np.zeros(0, np.int64)
 _STREAMING_BATCH = 50_000
 
 
@@ -36,7 +40,7 @@ class Accelerator(Protocol):
     """Immutable, so that threads can share one. It is tuned to a sample, and right for any rows."""
 
     step: int  # rows to give a thread at a time
-    takes_columns: bool  # it applies the domain and the encoding itself; else it takes the inputs, in C order
+    takes_columns: bool  # it applies the domain and the encoding itself; else it takes the inputs, in float64
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
         """Fill in the answers, and return the rows, if any, that are left to the reference."""
@@ -47,6 +51,18 @@ class Accelerator(Protocol):
 
 # (a sample of the rows, how many have come so far) -> an accelerator
 Tuner = Callable[[Floats, int], Accelerator]
+
+
+def _in_parts(work: Callable[[slice], Ints | None], count: int, step: int) -> Ints:
+    """Run `work` on all cores, and gather the rows that it leaves."""
+    unsure = []
+
+    def one_part(part: slice) -> None:
+        if (left := work(part)) is not None:
+            unsure.append(left + part.start)
+
+    jit.spread(one_part, count, step, "Running the network")
+    return np.concatenate(unsure) if unsure else _NONE_LEFT
 
 
 class Engine:
@@ -78,7 +94,7 @@ class Engine:
     def mark(self, rows: Rows) -> Marks:
         return mark(self.answers, rows, self.circuit.targets)
 
-    def classify(self, x: NDArray[Any]) -> Ints:
+    def classify(self, x: RowSource) -> Ints:
         if self._of_bits:
             return self._by_bits(self._of_bits.classify, x)
         answers = np.empty(len(x), np.int64)
@@ -86,49 +102,47 @@ class Engine:
         if accelerator is None:
             return self._by_reference(self.reference.classify, x, answers, NO_CLASS)
 
+        left = self._accelerated(accelerator, x, answers)
+        # A few ties are not worth compiling another kernel for.
+        if len(left) > max(_FEW_TIES, len(x) // 1000) and self._whole_winner:
+            settled = np.empty(len(left), np.int64)
+            still_left = self._accelerated(self._whole_winner, x[left], settled)
+            answers[left] = settled
+            left = left[still_left]
+        return self._redo(left, self.reference.classify, x, answers, NO_CLASS)
+
+    def _accelerated(self, accelerator: Accelerator, x: RowSource, answers: Ints) -> Ints:
+        """Fill in the answers, and return the rows that are left."""
+
         def work(part: slice) -> Ints | None:
             if accelerator.takes_columns:
                 return accelerator.classify(x[part], answers[part])
+            if not self._domain_check:
+                return accelerator.classify(np.asarray(x[part], np.float64), answers[part])
             rows = np.ascontiguousarray(x[part], np.float64)
-            inputs = self.domain.encode(rows)
-            inputs.flags.writeable = False  # or numba compiles once more, for read-only arrays
-            left = accelerator.classify(inputs, answers[part])
-            if self._domain_check:
-                self._domain_check.refuse(rows, answers[part])
+            left = accelerator.classify(self.domain.encode(rows), answers[part])
+            self._domain_check.refuse(rows, answers[part])
             return left
 
         step = accelerator.step
         if not (self.domain.plain or accelerator.takes_columns):
             step = min(step, max(64, _ENCODED_AT_ONCE // len(self.domain.inputs)))
-        return self._in_parts(work, step, self.reference.classify, x, answers, NO_CLASS)
+        return _in_parts(work, len(x), step)
 
-    def _by_bits(self, answer: Callable[[Floats], NDArray[Any]], x: NDArray[Any]) -> NDArray[Any]:
-        parts = np.array_split(x, 1 + len(x) * self.circuit.starts[0] // _BITS_AT_ONCE)
+    def _by_bits(self, answer: Callable[[Floats], NDArray[Any]], x: RowSource) -> NDArray[Any]:
+        parts = np.array_split(x[:], 1 + len(x) * self.circuit.starts[0] // _BITS_AT_ONCE)
         return np.concatenate([answer(words.unpacked(part, self.domain.widths)) for part in parts])
 
-    def _in_parts(
-        self,
-        work: Callable[[slice], Ints | None],
-        step: int,
-        evaluate: Callable[[Floats], NDArray[Any]],
-        x: NDArray[Any],
-        out: NDArray[Any],
-        blank: float,
+    def _redo(
+        self, rows: Ints, evaluate: Callable[[Floats], NDArray[Any]], x: RowSource, out: NDArray[Any], blank: float
     ) -> NDArray[Any]:
-        """Have `work` fill `out` on all cores, and the reference evaluate the rows that it leaves."""
-        unsure = []
-
-        def one_part(part: slice) -> None:
-            if (left := work(part)) is not None:
-                unsure.append(left + part.start)
-
-        jit.spread(one_part, len(x), step, "Running the network")
-        if unsure and len(rows := np.concatenate(unsure)):
+        """Have the reference evaluate the rows that an accelerator left."""
+        if len(rows):
             out[rows] = self._by_reference(evaluate, x[rows], out[rows], blank)
         return out
 
     def _from_outputs(
-        self, finish: Callable[[Floats], Floats], evaluate: Callable[[Floats], Floats], x: NDArray[Any], width: int
+        self, finish: Callable[[Floats], Floats], evaluate: Callable[[Floats], Floats], x: RowSource, width: int
     ) -> Floats:
         """`finish` takes the output units' signals. `evaluate` gives the same from inputs, by the reference."""
         out = np.empty((len(x), width))
@@ -141,30 +155,47 @@ class Engine:
             out[part] = finish(outputs)
             return unsure
 
-        return self._in_parts(work, runner.step, evaluate, x, out, np.nan)
+        return self._redo(_in_parts(work, len(x), runner.step), evaluate, x, out, np.nan)
 
-    def outputs(self, x: NDArray[Any]) -> Floats:
+    def outputs(self, x: RowSource) -> Floats:
         """The signals of the output units."""
         if self._of_bits:
             return self._by_bits(self._of_bits.outputs, x)
         return self._from_outputs(np.asarray, self.reference.outputs, x, len(self.circuit.taps))
 
-    def values(self, x: NDArray[Any]) -> Floats:
+    def values(self, x: RowSource) -> Floats:
         """A column for each of the circuit's targets, with bits as 0 and 1."""
         if bits := self._of_bits:
             return self._by_bits(lambda rows: self.circuit.readout.answers(bits.outputs(rows)), x)
         return self.circuit.readout.answers(self.outputs(x))
 
-    def probabilities(self, x: NDArray[Any]) -> Floats:
+    def probabilities(self, x: RowSource) -> Floats:
         """A column for each class: the softmax of its best score. With no scores, all goes to the answer."""
         circuit = self.circuit
         if self._of_bits:
             return self._by_bits(self._of_bits.probabilities, x)
-        if circuit.rule == "largest":
+        if not circuit.has_scores:
+            return circuit.readout.certainties(self.classify(x))
+        if circuit.votes.min() == NO_CLASS:
             return self._from_outputs(circuit.readout.probabilities, self._softmax, x, len(circuit.classes))
-        if circuit.has_scores:
-            return self._by_reference(self._softmax, x, np.empty((len(x), len(circuit.classes))), np.nan)
-        return circuit.readout.certainties(self.classify(x))
+        out = np.empty((len(x), len(circuit.classes)))
+        runner = (self._of_scores or self)._runner_for(x)
+        if runner is None:
+            return self._by_reference(self._softmax, x, out, np.nan)
+        left = _in_parts(lambda part: runner.probabilities(x[part], out[part]), len(x), runner.softmax_step)
+        return self._redo(left, self._softmax, x, out, np.nan)
+
+    @cached_property
+    def _of_scores(self) -> Engine | None:
+        """For a lone threshold unit: the engine of its classes' scores, which are 0 and its net input."""
+        circuit = self.circuit
+        if circuit.rule != "binary":
+            return None
+        own = circuit.layers[0].table(circuit.taps - circuit.starts[0])
+        table = np.vstack([np.zeros_like(own), own])
+        layer = Layer("linear", "identity", table[:, :-1].copy(), table[:, -1].copy())
+        readout = Readout("largest", circuit.classes, temperature=circuit.readout.temperature)
+        return Engine(Circuit(self.domain, (layer,), readout), self.accelerate)
 
     def _softmax(self, inputs: Floats) -> Floats:
         circuit = self.circuit
@@ -179,7 +210,7 @@ class Engine:
         return shares
 
     def _by_reference(
-        self, evaluate: Callable[[Floats], NDArray[Any]], x: NDArray[Any], out: NDArray[Any], blank: float
+        self, evaluate: Callable[[Floats], NDArray[Any]], x: RowSource, out: NDArray[Any], blank: float
     ) -> NDArray[Any]:
         with stage("Running the network", len(x)) as progress:  # on one thread, since BLAS has its own
             for start in range(0, len(x), self._step):
@@ -210,6 +241,12 @@ class Engine:
         return winner.tuner(self.circuit) or walk.tuner(self.circuit) or self._sparse_tuner
 
     @cached_property
+    def _whole_winner(self) -> Accelerator | None:
+        with jit.loading:
+            from netspec.runtime import whole_winner
+        return whole_winner.of(self.circuit)
+
+    @cached_property
     def _sparse_tuner(self) -> Callable[[Floats, int], Sparse] | None:
         with jit.loading:
             if not jit.enabled():
@@ -217,7 +254,7 @@ class Engine:
             from netspec.runtime import sparse
         return partial(sparse.Sparse, self.circuit) if sparse.can_run(self.circuit) else None
 
-    def _runner_for(self, x: NDArray[Any]) -> Sparse | None:
+    def _runner_for(self, x: RowSource) -> Sparse | None:
         """The accelerator for the output units' signals, once it is worth setting up."""
         if not (self.accelerate and len(x)):
             return None
@@ -234,7 +271,7 @@ class Engine:
         sample = self.domain.encode(np.concatenate(self._recent))
         return sample[np.isfinite(sample).all(axis=1)]
 
-    def _accelerator_for(self, x: NDArray[Any]) -> Accelerator | None:
+    def _accelerator_for(self, x: RowSource) -> Accelerator | None:
         self._rows_seen += len(x)
         current = self._accelerator
         if not len(x) or (current is None and not (self._worth_accelerating(len(x)) and self._tuner)):
@@ -260,7 +297,7 @@ class Engine:
         streaming = min(rows, self._rows_seen - rows) >= _STREAMING_BATCH  # a second large batch foretells more
         return self._spent >= price or streaming
 
-    def _remember(self, x: NDArray[Any]) -> None:
+    def _remember(self, x: RowSource) -> None:
         """Keep a sample of a batch. Small batches add to the earlier samples, and a larger one replaces them."""
         wanted = max(32, min(_SAMPLE, 4 * _SAMPLE // len(self.domain.inputs)))
         picked = np.array(x[:: 1 + len(x) // wanted], np.float64)

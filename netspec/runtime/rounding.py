@@ -6,11 +6,34 @@ import numpy as np
 
 from netspec.base.lazy import cached_property
 from netspec.model.layer import Layer
-from netspec.numeric.exact import LONG, Floats, Ints, Wholes, row_places, short_wholes, wholes
+from netspec.numeric.exact import LONG, SHORT, Floats, Ints, Wholes, row_places, short_wholes, wholes
+from netspec.numeric.jit import helper
 
 # Added to a magnitude, this covers what underflow loses, which is under 1e-307 a term. Its square is still normal.
 FLOOR = 1e-150
 _MOST_EXACT_TERMS = 1 << 18  # held at one time
+
+
+@helper
+def whole_scale(x: Floats, row: np.uint64, inputs: int, most: float) -> float:
+    """The least power of ten that makes a row short whole numbers; or 0, if there is none below `most`."""
+    scale = 1.0
+    while scale < min(most, SHORT):
+        whole = True
+        for k in range(inputs):
+            shifted = np.rint(x[row, k] * scale)
+            whole &= (abs(shifted) < SHORT) & ((shifted if scale == 1 else shifted / scale) == x[row, k])
+        if whole:
+            return scale
+        scale *= 10
+    return 0.0
+
+
+def _repeating_wholes(x: Floats) -> tuple[Wholes, int]:
+    """As `wholes`, but each distinct number is written out only once. The rows of a lattice have few."""
+    distinct, which = np.unique(x.ravel(), return_inverse=True)
+    numbers, places = wholes(distinct)
+    return numbers[which].reshape(x.shape), places
 
 
 class ExactSums:
@@ -27,6 +50,13 @@ class ExactSums:
         short = None if layer.digits else short_wholes(numbers)
         return short[1] if short else LONG
 
+    @cached_property
+    def steps(self) -> Floats:
+        """For each unit, a power of ten of which its weights and bias are multiples; or 0, if they are long."""
+        layer = self.layer
+        places = layer.digits.places if layer.digits else row_places(layer.table())
+        return np.where(places < LONG, 10.0**-places, 0.0)
+
     def settle(self, x: Floats, rows: Ints, units: Ints, sums: Floats, errors: Floats) -> Wholes:
         """For each (row, unit), the exact sum times a positive factor, given its float and error bound.
 
@@ -41,7 +71,7 @@ class ExactSums:
         settled: Wholes = np.rint(np.where(quick, sums, 0) / steps).astype(np.int64).astype(object)
         if not quick.all():
             needed, rows = np.unique(rows[~quick], return_inverse=True)
-            settled[~quick] = self.sums(*wholes(x[needed]), rows, units[~quick])[0]
+            settled[~quick] = self.sums(*_repeating_wholes(x[needed]), rows, units[~quick])[0]
         return settled
 
     def sums(self, x: Wholes, x_places: int, rows: Ints, units: Ints) -> tuple[Wholes, int]:

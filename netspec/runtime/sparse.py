@@ -19,7 +19,9 @@ from netspec.numeric.exact import SHORT, Bools, Floats, Ints, error_rate
 from netspec.numeric.jit import Kernel, helper
 from netspec.numeric.lanes import fma, if_above, load, maximum, splat, store
 from netspec.runtime.domain_check import fits
+from netspec.runtime.layout import scratch, stretch
 from netspec.runtime.rounding import FLOOR
+from netspec.runtime.softmax import softmax
 
 _LANES = 32
 _MOST_SIGNALS = 50_000  # more would not stay in the processor's cache
@@ -122,11 +124,12 @@ def _largest(signals: Floats, taps: Ints, votes: Floats, error: Any) -> Any:
 def _run(
     cells: Floats, count: int, row_step: int, column_step: int, limits: Floats, inputs: Floats, units: Floats,
     starts: Ints, sources: Ints, weights: Floats, taps: Ints, votes: Floats, score_error: float, largest_size: float,
-    block: Floats, signals: Floats, outside: Ints, results: Ints, outputs: Floats,
+    block: Floats, signals: Floats, outside: Ints, results: Ints, slots: Ints, outputs: Floats,
 ) -> int:  # fmt: skip
     """Fill in `outputs`, if it has rows, and `results`: _OUTSIDE, _UNSURE, or else _SURE or the winning class.
 
-    There is a winner if there are votes. Returns how many results are negative.
+    There is a winner if there are votes. Each tap has a slot, which is a row of `outputs`, and each slot keeps the
+    largest of its taps. Those rows have room for whole vectors. Returns how many results are negative.
     """
     negative = 0
     for start in range(0, count, _LANES):
@@ -163,9 +166,11 @@ def _run(
             found = _OUTSIDE if outside[lane] else int(block[0, lane])
             results[np.uint64(start + lane)] = found
             negative += found < 0
-        for n in range(len(outputs)):
-            for lane in range(rows):
-                outputs[n, np.uint64(start + lane)] = signals[taps[n], lane]
+        for slot in range(len(outputs)):
+            store(outputs, slot * outputs.shape[1] + start, _all(-np.inf))
+        for n in range(len(slots)):
+            at = slots[n] * outputs.shape[1] + start
+            store(outputs, at, maximum(load(outputs, at, _LANES), load(signals, taps[n] * _LANES, _LANES)))
     return negative
 
 
@@ -200,36 +205,44 @@ class Sparse:
         self._shapes = (len(limits), _LANES), (len(sizes), _LANES)
         work = len(weights) + 4 * len(sizes) + 8 * len(limits)
         self.step = _LANES * max(2, min((1 << 16) // work, (1 << 12) // len(circuit.taps)))
+        self.softmax_step = _LANES * max(2, min((1 << 18) // work, (1 << 11) // max(1, len(circuit.classes))))
 
     def suits(self, sample: Floats) -> bool:
         return bool((np.abs(sample).mean(axis=0) <= 1000 * self._usual).all())
 
     def classify(self, x: NDArray[Any], answers: Ints) -> Ints | None:
         if self.readout.rule == "largest":
-            negative = self._fill(x, answers, self._votes, np.zeros((0, 0)))
+            negative = self._fill(x, answers, self._votes, np.zeros(0, np.int64), np.zeros((0, 0)))
             return np.flatnonzero(answers == _UNSURE) if negative else None
         outputs, unsure = self.outputs(x)
         answers[:] = np.where(np.isnan(outputs[:, 0]), NO_CLASS, self.readout.answers(outputs))
         return unsure
 
     def outputs(self, x: NDArray[Any]) -> Outcome:
-        results = np.empty(len(x), np.int64)
-        outputs = np.empty((len(self.readout.taps), len(x)))
-        if not self._fill(x, results, np.zeros(0), outputs):
-            return Outcome(outputs.T, None)
-        outputs[:, results < 0] = np.nan
-        return Outcome(outputs.T, np.flatnonzero(results == _UNSURE))
+        taps = len(self.readout.taps)
+        outputs, unsure = self._slotted(x, np.arange(taps), taps)
+        return Outcome(outputs[:, : len(x)].T, unsure)
 
-    def _fill(self, x: NDArray[Any], results: Ints, votes: Floats, outputs: Floats) -> int:
-        if x.dtype != np.float64 or min(x.strides) < 0 or not x.flags.aligned:
-            x = np.array(x, np.float64)
-        # The rows may lie in memory either way round, and so the kernel gets the stretch that holds them.
-        row_step, column_step = (stride // 8 for stride in x.strides)
-        length = (len(x) - 1) * row_step + (x.shape[1] - 1) * column_step + 1
-        cells = np.lib.stride_tricks.as_strided(x, (length,), (8,), writeable=False)
-        scratch = np.zeros(self._shapes[0]), np.empty(self._shapes[1]), np.empty(_LANES, np.int64)
-        arguments = *self._tables, votes, *self._bounds, *scratch
-        return int(_run(cells, len(x), row_step, column_step, *arguments, results, outputs))
+    def probabilities(self, x: NDArray[Any], shares: Floats) -> Ints | None:
+        """Fill in `shares`, and return the rows that are left to the reference. Every tap must vote for a class."""
+        scores, unsure = self._slotted(x, np.array(self.readout.votes, np.int64), shares.shape[1])
+        softmax(scores, self.readout.temperature, shares)
+        return unsure
+
+    def _slotted(self, x: NDArray[Any], slots: Ints, count: int) -> tuple[Floats, Ints | None]:
+        """A padded row for each slot, with NaN where there is no result; and the rows that are left."""
+        results = np.empty(len(x), np.int64)
+        outputs = np.empty((count, len(x) + _LANES))
+        if not self._fill(x, results, np.zeros(0), slots, outputs):
+            return outputs, None
+        outputs[:, np.flatnonzero(results < 0)] = np.nan
+        return outputs, np.flatnonzero(results == _UNSURE)
+
+    def _fill(self, x: NDArray[Any], results: Ints, votes: Floats, slots: Ints, outputs: Floats) -> int:
+        cells, row_step, column_step = stretch(x)
+        room = scratch(self._shapes[0]), scratch(self._shapes[1]), np.empty(_LANES, np.int64)
+        arguments = *self._tables, votes, *self._bounds, *room
+        return int(_run(cells, len(x), row_step, column_step, *arguments, results, slots, outputs))
 
 
 def _lowered(circuit: Circuit, usual: Floats, is_bit: Bools) -> tuple[Floats, Ints, Ints, Floats, Floats, Floats]:

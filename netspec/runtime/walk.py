@@ -1,6 +1,7 @@
 """The accelerator for planes and logic: rows walk a branching program, entering by a grid if there is one.
 
-A row that comes within rounding of a plane stops there, has that one unit settled exactly, and walks on.
+A row of short decimals that comes within rounding of a plane of short decimals lies on it. Any other row that comes
+so near stops there, has that one unit settled exactly, and walks on.
 """
 
 from __future__ import annotations
@@ -9,20 +10,26 @@ from functools import cache, partial
 
 import numpy as np
 
+from netspec.base.lazy import cached_property
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Bools, Floats, Ints, error_rate
 from netspec.numeric.jit import Kernel, helper, reordering_helper, reordering_kernel
 from netspec.runtime import grid
 from netspec.runtime.branching import NO, PLANE, YES, Nodes, Program, translate
 from netspec.runtime.grid import CORNER, FAR, SCALE, SIDES, Grid
-from netspec.runtime.rounding import FLOOR, ExactSums
+from netspec.runtime.layout import read_only
+from netspec.runtime.long_sums import UNDECIDED, LongSums
+from netspec.runtime.rounding import FLOOR, ExactSums, whole_scale
 
 _SLOT_BITS = 8  # an entry of the queue is a node, and then this many bits for a row's slot in its block
 _BLOCK = 1 << _SLOT_BITS
 _BLOCK_NUMBERS = 4096  # so that a block of long rows stays in the nearest cache
 _MOST_WEIGHTS = 1 << 26  # of planes, once dense
+_MOST_LONG_WEIGHTS = 1 << 22
+_FEW_STOPS = 32  # are not worth compiling another kernel for
 # A row's answer is _AT_NODE less the node where it stands. At a leaf that is its class: see `branching.leaf`.
 _AT_NODE = -2
+_STEP, _STRICT = range(2)  # the columns of the table of ties
 
 
 @reordering_helper
@@ -59,7 +66,7 @@ def _walker(fixed_inputs: int) -> Kernel:
 
     def walk(
         x: Floats, answers: Ints, resume: bool, root: int, frame: Floats, boxes: Nodes, nodes: Nodes, planes: Floats,
-        error_weights: Floats, errors: Floats, queue: Ints,
+        ties: Floats, error_weights: Floats, errors: Floats, queue: Ints,
     ) -> int:  # fmt: skip
         """Advance a block of rows one node at a time, so that no row waits on a mispredicted branch.
 
@@ -102,8 +109,13 @@ def _walker(fixed_inputs: int) -> Kernel:
                     value = planes[plane, inputs]
                     for k in range(inputs):
                         value += planes[plane, k] * x[row, k]
-                    if errors[np.uint64(slot)] < abs(value) < np.inf:
+                    error = errors[np.uint64(slot)]
+                    if error < abs(value) < np.inf:
                         node = nodes[current, np.uint64(YES + (value < 0))]
+                        answers[row] = _AT_NODE - node
+                    elif abs(value) <= error and whole_scale(x, row, inputs, ties[plane, _STEP] / (4 * error)):
+                        # The exact sum is within twice the error of 0, and a multiple of step / scale. So it is 0.
+                        node = nodes[current, np.uint64(YES + (ties[plane, _STRICT] > 0))]
                         answers[row] = _AT_NODE - node
                     else:
                         node = -1
@@ -141,7 +153,11 @@ class Walk:
             index = Grid(np.zeros((3, inputs)), np.zeros(0, np.int32), program.nodes, planes)
         self._grid = index
         self._walk = _walker(inputs if inputs <= grid.MOST_INPUTS else 0)
-        self._tables = (program.root, index.frame, index.boxes, index.nodes, index.planes, error_weights)
+        ties = np.zeros((len(index.planes), 2))
+        ties[: len(layer), _STEP] = np.ldexp(exact.steps, -exponents)
+        ties[: len(layer), _STRICT] = layer.strict
+        ties[len(layer) :, _STEP] = np.inf  # on a plane that the index added, either way is right
+        self._tables = (program.root, index.frame, index.boxes, index.nodes, index.planes, ties, error_weights)
         self.step = 1 << 16 if len(index.boxes) else min(1 << 13, 1 + (1 << 20) // inputs)
 
     def suits(self, sample: Floats) -> bool:
@@ -158,10 +174,11 @@ class Walk:
     def _run(self, x: Floats, answers: Ints, resume: bool) -> int:
         errors = np.empty(_BLOCK)
         queue = np.empty(_BLOCK, np.int64)
-        stopped: int = self._walk(x, answers, resume, *self._tables, errors, queue)
+        stopped: int = self._walk(read_only(x), answers, resume, *self._tables, errors, queue)
         return stopped
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
+        x = np.ascontiguousarray(x)
         if not self._run(x, answers, resume=False):
             return None
         rows = np.flatnonzero(answers <= _AT_NODE)
@@ -169,9 +186,8 @@ class Walk:
         invalid = rows[~finite]
         rows = rows[finite]
         while len(rows):
-            stopped = x[rows]
-            stopped.flags.writeable = False  # or numba compiles once more, for writable arrays
-            nodes = self._grid.nodes[_AT_NODE - answers[rows]]
+            stopped = x.take(rows, axis=0)
+            nodes = self._grid.nodes.take(_AT_NODE - answers[rows], axis=0)
             fires = self._fires(stopped, nodes[:, PLANE])
             onward = np.where(fires, nodes[:, YES], nodes[:, NO]).astype(np.int64)
             self._run(stopped, onward, resume=True)
@@ -181,6 +197,21 @@ class Walk:
 
     def _fires(self, x: Floats, planes: Nodes) -> Bools:
         """Exactly, whether each row fires the unit of its plane."""
+        if len(x) <= _FEW_STOPS or len(self._layer) * x.shape[1] > _MOST_LONG_WEIGHTS:
+            return self._fires_in_python(x, planes)
+        added = planes >= len(self._layer)
+        units = np.where(added, 0, planes)
+        signs = self._long_sums.signs(x[:, x.shape[1] - self._layer.weights.shape[1] :], units)
+        fires: Bools = signs >= self._layer.strict[units]
+        if len(left := np.flatnonzero(added | (signs == UNDECIDED))):
+            fires[left] = self._fires_in_python(x[left], planes[left])
+        return fires
+
+    @cached_property
+    def _long_sums(self) -> LongSums:
+        return LongSums(self._layer)
+
+    def _fires_in_python(self, x: Floats, planes: Nodes) -> Bools:
         inputs = x.shape[1]
         added = planes >= len(self._layer)
         units = np.where(added, 0, planes)

@@ -19,11 +19,14 @@ from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats, Ints, error_rate
 from netspec.numeric.jit import Kernel, helper
 from netspec.numeric.lanes import fma, if_above, load, maximum, prefetch, splat, store, transpose
+from netspec.runtime.layout import read_only, scratch, stretch
 from netspec.runtime.rounding import FLOOR
 
 Singles = NDArray[np.float32]
 
 _LANES = 32
+_NO_ROWS = read_only(np.zeros((0, 0)))
+_NO_COLUMNS = read_only(np.zeros(0))
 _UNSURE = -2
 _LARGEST = 1e15  # products and sums of float32 numbers up to this cannot overflow
 _TIERS = 64  # the most groups in a class
@@ -36,14 +39,19 @@ def _all(value: Any) -> Any:
 
 
 @helper
-def _top_across_rows(block: Singles, pairs: Singles, first: int, last: int) -> Any:
-    """For each row of the block, the best score of some pairs of units."""
+def _top_across_rows(block: Singles, pairs: Singles, first: int, last: int, x: Floats, ahead: int, share: int) -> Any:
+    """For each row of the block, the best score of some pairs of units.
+
+    Each step also asks for `share` more cells of `x`, from `ahead` on, so that memory works during the sums.
+    """
     inputs = pairs.shape[1] - 1
     top = _all(-np.inf)
     for pair in range(np.uint64(first), np.uint64(last)):
         a = _all(pairs[pair, inputs, 0])
         b = _all(pairs[pair, inputs, 1])
         for k in range(inputs):
+            if share:
+                prefetch(x, ahead + (np.int64(pair) * inputs + k) * share)
             column = load(block, k * _LANES, _LANES)
             a = fma(column, _all(pairs[pair, k, 0]), a)
             b = fma(column, _all(pairs[pair, k, 1]), b)
@@ -71,36 +79,62 @@ def _top_across_units(block: Singles, rows: int, panels: Singles, first: int, la
     return load(spare, 0, _LANES)
 
 
+@helper
+def _read_rows(x: Floats, start: int, rows: int, centre: Floats, scale: Floats, block: Singles, fetch: bool) -> None:
+    inputs = len(centre)
+    tiled = rows - rows % 8 if inputs >= 4 else 0
+    for row in range(0, tiled, 8):
+        for four in range(0, inputs, 4):
+            k = min(four, inputs - 4)
+            tile = (start + row) * inputs + k
+            transpose(x, tile, load(centre, k, 4), load(scale, k, 4), block, k * _LANES + row)
+            # The processor does not foresee reading by tiles, so ask for the next block, line by line.
+            for line in range(4 if fetch else 0):
+                prefetch(x, (start + _LANES + row) * inputs + 8 * (four + line))
+    for row in range(tiled, rows):
+        for k in range(inputs):
+            block[k, np.uint64(row)] = (x[np.uint64(start + row), k] - centre[k]) * scale[k]
+
+
+@helper
+def _read_columns(
+    columns: Floats, step: int, start: int, rows: int, centre: Floats, scale: Floats, block: Singles
+) -> None:
+    for k in range(len(centre)):
+        first = k * step + start
+        own_centre = centre[k]
+        own_scale = scale[k]
+        for row in range(rows):
+            block[k, row] = (columns[np.uint64(first + row)] - own_centre) * own_scale
+        for line in range(0, _LANES, 8):  # the processor foresees only a few streams
+            prefetch(columns, first + 2 * _LANES + line)
+
+
 @Kernel
 def _classify(
-    x: Floats, answers: Ints, centre: Floats, scale: Floats, pairs: Singles, panels: Singles, groups: Ints,
-    errors: Singles, block: Singles, spare: Singles,
+    x: Floats, columns: Floats, column_step: int, answers: Ints, centre: Floats, scale: Floats, pairs: Singles,
+    panels: Singles, groups: Ints, errors: Singles, block: Singles, spare: Singles,
 ) -> int:  # fmt: skip
     """Answer a block of rows at a time, one in each lane. Returns how many are _UNSURE.
 
+    The rows are in `x`; or, if that is empty, in `columns`, which has one column after another.
     `block` is room for a vector for each input, and `spare` for two more.
     """
-    inputs = x.shape[1]
+    inputs = len(centre)
     zero = _all(0)
     one = _all(1)
     minus_one = _all(-1)
     lowest = _all(-np.inf)
+    # Few units wait for memory, so they fetch the next block during their sums. Many would only be slowed.
+    share = -(-_LANES // len(pairs)) if len(x) and 4 <= len(pairs) <= _LANES else 0
     unsure = 0
-    for start in range(0, len(x), _LANES):
-        rows = min(_LANES, len(x) - start)
+    for start in range(0, len(answers), _LANES):
+        rows = min(_LANES, len(answers) - start)
         few_rows = rows * len(panels) < len(pairs)
-        tiled = rows - rows % 8 if inputs >= 4 else 0
-        for row in range(0, tiled, 8):
-            for four in range(0, inputs, 4):
-                k = min(four, inputs - 4)
-                tile = (start + row) * inputs + k
-                transpose(x, tile, load(centre, k, 4), load(scale, k, 4), block, k * _LANES + row)
-                # The processor does not foresee reading by tiles, so ask for the next block, line by line.
-                for line in range(4):
-                    prefetch(x, (start + _LANES + row) * inputs + 8 * (four + line))
-        for row in range(tiled, rows):
-            for k in range(inputs):
-                block[k, np.uint64(row)] = (x[np.uint64(start + row), k] - centre[k]) * scale[k]
+        if len(x):
+            _read_rows(x, start, rows, centre, scale, block, share == 0)
+        else:
+            _read_columns(columns, column_step, start, rows, centre, scale, block)
         size = zero  # the sum of a row's magnitudes
         for k in range(inputs):
             column = load(block, k * _LANES, _LANES)
@@ -116,7 +150,8 @@ def _classify(
             if few_rows:
                 top = _top_across_units(block, rows, panels, own[_FIRST_PANEL], following[_FIRST_PANEL], spare)
             else:
-                top = _top_across_rows(block, pairs, own[_FIRST_PAIR], following[_FIRST_PAIR])
+                ahead = (start + _LANES) * inputs
+                top = _top_across_rows(block, pairs, own[_FIRST_PAIR], following[_FIRST_PAIR], x, ahead, share)
             error = fma(size, _all(errors[group, 0]), _all(errors[group, 1]))
             high = maximum(fma(error, one, top), high)
             low = maximum(fma(error, minus_one, top), low)
@@ -197,9 +232,13 @@ class Winner:
         return bool((moved - 8 * self._deviation) @ self._scale <= 0)
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
-        block = np.zeros((x.shape[1], _LANES), np.float32)
-        spare = np.zeros((2, _LANES), np.float32)
-        unsure = _classify(x, answers, *self._tables, block, spare)
+        room = scratch((x.shape[1] + 2, _LANES), np.float32)
+        if x.strides[0] == x.itemsize and x.strides[1] > 0 and x.flags.aligned:  # as in a DataFrame
+            columns, _, column_step = stretch(x)
+            rows = _NO_ROWS, columns, column_step
+        else:
+            rows = read_only(np.ascontiguousarray(x)), _NO_COLUMNS, 0
+        unsure = _classify(*rows, answers, *self._tables, room[2:], room[:2])
         return np.flatnonzero(answers == _UNSURE) if unsure else None
 
 

@@ -16,7 +16,7 @@ from netspec.model.readout import NO_CLASS, Label, Output
 from netspec.model.spec import Rows, Spec
 from netspec.numeric.exact import Floats, Ints
 from netspec.read.tables.cells import Cells, Words, cell_text, in_order
-from netspec.read.tables.frame_reader import frame_matrix, has_bits, header_of
+from netspec.read.tables.frame_reader import NumberColumns, frame_matrix, has_bits, header_of, number_columns
 from netspec.read.tables.frames import Coded, Frame, as_cells, as_frame, is_from
 from netspec.read.tables.inputs import check_width, infer_domain, matrix, numbers
 from netspec.read.tables.rows import Targets, known_rows, table_spec
@@ -110,6 +110,14 @@ def array_rows(
         raise NetspecError("X has no rows")
     targets = _values(y, len(x), outputs) if outputs else _labels(y, len(x))[0]
     return known_rows(held_table([], [], len(x)), domain, x, targets, np.arange(len(x)), classes)
+
+
+def column_rows(X: Any, domain: Domain) -> NDArray[Any] | NumberColumns:
+    """As `column_matrix`, for a caller that reads some rows at a time."""
+    frame = None if type(X) is np.ndarray else as_frame(X)
+    if frame is None:
+        return column_matrix(X, domain)
+    return number_columns(frame, domain) or frame_matrix(frame, domain)
 
 
 def column_matrix(X: Any, domain: Domain) -> NDArray[Any]:

@@ -19,6 +19,7 @@ from netspec.read.tables.frames import Coded, Frame, Seen, Values, as_cells
 from netspec.read.tables.inputs import matrix
 from netspec.read.tables.table import Table, held_table
 
+_LONG_FRAME = 50_000  # rows
 _MOST_HEADERS = 16  # that are remembered for one domain
 _MOST_TEXTS = 10_000  # that are remembered for one column, besides its categories
 
@@ -39,10 +40,46 @@ def has_bits(table: Table, domain: Domain) -> bool:
     return len(table.columns) == len(domain.inputs)
 
 
+class NumberColumns:
+    """Stands for a matrix, and makes only the rows that are asked for. A few stay in the processor's cache."""
+
+    def __init__(self, columns: list[NDArray[Any]]) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __getitem__(self, rows: Any) -> Floats:
+        return np.array([column[rows] for column in self._columns], np.float64).T
+
+
+def number_columns(frame: Frame, domain: Domain) -> NumberColumns | None:
+    """For a long frame of numbers that `frame_matrix` would copy, which can take as long as a network does."""
+    reader = _reader_of(domain)
+    if frame.shape[0] < _LONG_FRAME or not reader.only_numbers:
+        return None
+    match = reader.match(frame.labels, domain)
+    block = frame.block()
+    if match.bits or (match.in_order and block is not None and block.dtype == np.float64):
+        return None
+    columns = []
+    for position in match.positions:
+        values = frame.column(position)
+        if isinstance(values, Coded) or values.itemsize > 8:
+            return None
+        columns.append(values)
+    return NumberColumns(columns)
+
+
+def _reader_of(domain: Domain) -> _Reader:
+    # It is kept as a cached property is, so it lasts as long as the domain and is never pickled.
+    reader: _Reader = vars(domain).get("_frame_reader") or vars(domain).setdefault("_frame_reader", _Reader(domain))
+    return reader
+
+
 def frame_matrix(frame: Frame, domain: Domain) -> NDArray[Any]:
     """Float64 in Fortran order; or the frame's own memory, if that is a matrix of floats with the right columns."""
-    # It is kept as a cached property is, so it lasts as long as the domain and is never pickled.
-    reader = vars(domain).get("_frame_reader") or vars(domain).setdefault("_frame_reader", _Reader(domain))
+    reader = _reader_of(domain)
     match = reader.match(frame.labels, domain)
     if match.bits:
         return domain.decode(frame_matrix(frame, domain.flat))
