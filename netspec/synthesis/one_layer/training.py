@@ -12,6 +12,7 @@ import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError
+from netspec.base.lazy import cached_property
 from netspec.base.progress import stage
 from netspec.numeric import jit
 from netspec.numeric.exact import SHORT, Bools, Floats, Ints, decimal_wholes, fraction, short_wholes, wholes
@@ -127,9 +128,28 @@ class _Problem:
     def mistakes(self, weights: Numbers) -> int:
         """The number of rows that these weights get wrong."""
         settings = self.settings
+        if (winners := self._whole_winners(weights)) is not None:
+            return int(np.count_nonzero(winners != self.targets[:, 0]))
         arrays = self.x, self.one, self.targets, np.arange(len(self.x)), weights, self.nets.copy()
         no_steps = 0.0, False, -1.0  # a rate of 0, and no margin
         return int(self._learn(*arrays, settings.rule, *no_steps, settings.strict, settings.learn_bias)[0])
+
+    @cached_property
+    def _whole_rows(self) -> bool:
+        return all((rows == np.rint(rows)).all() for rows in (self.x[:64], self.x))
+
+    def _whole_winners(self, weights: Numbers) -> Ints | None:
+        """Each row's winning unit, if all the sums are exact. The runtime's quicker loop then finds the same ones."""
+        if not (self.settings.rule == WINNER and self._whole_rows and (weights == np.rint(weights)).all()):
+            return None
+        with jit.loading:
+            if not jit.enabled():
+                return None
+            from netspec.runtime.whole_winner import WholeWinner
+        units = np.column_stack([weights[:, :-1], weights[:, -1] * self.one])
+        winners = np.empty(len(self.x), np.int64)
+        left = WholeWinner(units, np.arange(len(units))).classify(self.x, winners)
+        return None if len(left) else winners
 
 
 def _fractions(values: Numbers, scale: int) -> Numbers:
@@ -186,7 +206,9 @@ class _Pocket:
                 wrong += np.count_nonzero(~_wins(sums, targets[0].astype(int)), axis=1)
             else:
                 fires = sums > -biases if self.settings.strict else sums >= -biases
-                wrong += np.count_nonzero((fires != (targets > 0)[:, None]) & (targets != 0)[:, None], axis=2)
+                fires ^= (targets > 0)[:, None]
+                fires &= (targets != 0)[:, None]
+                wrong += np.bitwise_count(np.packbits(fires, axis=2)).sum(axis=2)  # quicker than adding up Booleans
         return wrong
 
 
