@@ -39,7 +39,7 @@ def _exp(v: Any, powers: Floats, bits: Ints) -> Any:
     shifted = fma(v, _all(1 / _LN2_HEAD), _all(_EXPONENT))
     n = fma(shifted, _all(1), _all(-_EXPONENT))
     store(powers, 0, shifted)
-    for lane in range(_LANES):
+    for lane in range(len(bits)):  # a loop of known length would be unrolled, and not use vector instructions
         bits[lane] <<= 52
     rest = fma(n, _all(-_LN2_TAIL), fma(n, _all(-_LN2_HEAD), v))
     series = _all(_SERIES[0])
@@ -65,7 +65,7 @@ def _softmax(scores: Floats, gain: float, shares: Floats, powers: Floats, bits: 
         store(powers, 0, total)
         for position in range(len(scores)):
             own = scores[position, start:]
-            for lane in range(_LANES):
+            for lane in range(len(powers)):
                 own[lane] /= powers[lane]
             for lane in range(min(_LANES, len(shares) - start)):
                 shares[np.uint64(start + lane), position] = own[lane]

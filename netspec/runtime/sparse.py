@@ -77,7 +77,7 @@ def _read_block(
             own[lane] = cells[np.uint64(first + lane * row_step)]
         low, high = limits[column, _LOW], limits[column, _HIGH]
         whole, gaps = limits[column, _WHOLE] > 0, limits[column, _GAPS] > 0
-        for lane in range(_LANES):
+        for lane in range(rows):
             outside[lane] += not fits(own[lane], low, high, whole, gaps)
 
 
@@ -205,7 +205,7 @@ class Sparse:
         self._shapes = (len(limits), _LANES), (len(sizes), _LANES)
         work = len(weights) + 4 * len(sizes) + 8 * len(limits)
         self.step = _LANES * max(2, min((1 << 16) // work, (1 << 12) // len(circuit.taps)))
-        self.softmax_step = _LANES * max(2, min((1 << 18) // work, (1 << 11) // max(1, len(circuit.classes))))
+        self.softmax_step = _LANES * max(2, min((1 << 19) // work, (1 << 12) // max(1, len(circuit.classes))))
 
     def suits(self, sample: Floats) -> bool:
         return bool((np.abs(sample).mean(axis=0) <= 1000 * self._usual).all())

@@ -232,13 +232,15 @@ class Winner:
         return bool((moved - 8 * self._deviation) @ self._scale <= 0)
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
-        room = scratch((x.shape[1] + 2, _LANES), np.float32)
+        zeros = scratch if len(x) > _LANES else np.zeros  # for a few rows, aligning costs more than it saves
+        block = zeros((x.shape[1], _LANES), np.float32)
+        spare = np.zeros((2, _LANES), np.float32)
         if x.strides[0] == x.itemsize and x.strides[1] > 0 and x.flags.aligned:  # as in a DataFrame
             columns, _, column_step = stretch(x)
             rows = _NO_ROWS, columns, column_step
         else:
             rows = read_only(np.ascontiguousarray(x)), _NO_COLUMNS, 0
-        unsure = _classify(*rows, answers, *self._tables, room[2:], room[:2])
+        unsure = _classify(*rows, answers, *self._tables, block, spare)
         return np.flatnonzero(answers == _UNSURE) if unsure else None
 
 
