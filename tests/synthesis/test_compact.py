@@ -7,9 +7,14 @@ from oracles import by_hand
 from paths import SPECS
 from point_sets import DEGENERATE, awkward_queries, some_labels
 from scipy.stats import norm
+from sklearn.datasets import load_digits
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import netspec
-from netspec.synthesis.compact import growth, scoring_kernel, sites
+from netspec.synthesis.compact import growth, matches, scoring_kernel, sites
+from netspec.synthesis.compact.points import Examples
 
 
 def rings(rows, seed=0, flipped=0.0):
@@ -154,8 +159,52 @@ def test_the_compiled_scoring_agrees_with_numpy():
     rng = np.random.default_rng(0)
     rows, units = (rng.integers(-5, 5, shape).astype(np.float32) for shape in [(1001, 5), (23, 6)])
     arguments = rows, rng.integers(4, size=1001), units, np.sort(np.arange(23) ** 2 % 7 % 4 + (np.arange(23) == 3))
-    for compiled, plain in zip(scoring_kernel.best_sites(*arguments), sites.best_sites(*arguments), strict=True):
+    for compiled, plain in zip(scoring_kernel.best_sites(*arguments), matches.best_sites(*arguments), strict=True):
         assert (compiled == plain).all()
+
+
+@pytest.mark.parametrize("count", [200, 1100])
+def test_matches_that_are_kept_up_to_date_are_those_of_a_fresh_search(count):
+    rng = np.random.default_rng(0)
+    z, y = rng.normal(size=(count, 3)).astype(np.float32), rng.integers(3, size=count)
+    placed = sites.Sites.at_means(Examples(z, y, np.ones(count, int)), 0)
+
+    def check(found):
+        distances = np.square((z @ placed.map)[:, None] - placed.positions).sum(axis=2)
+        own = np.where(y[:, None] == placed.classes, distances, np.inf)
+        rival = np.where(y[:, None] != placed.classes, distances, np.inf)
+        assert (found.own == own.argmin(axis=1)).all() and (found.rival == rival.argmin(axis=1)).all()
+        assert found.margin == pytest.approx((rival.min(axis=1) - own.min(axis=1)) / 2, abs=1e-4)
+        return found
+
+    found = placed.matches()
+    for new in (np.arange(1), np.arange(1, 30)):  # the first has only one of the classes
+        found = check(placed.extend(found, placed.mapped(new), y[new]))
+    check(placed.prune(found, 0.0, 8))
+    assert len(placed) == 25
+
+
+def test_a_stray_row_among_many_inputs_sets_off_no_avalanche_of_sites():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    z = (rng.normal(size=(3000, 16)) + 10 * np.outer(y, np.eye(16)[0])).astype(np.float32)
+    z[1] = 1.2 * z[0]
+    placed = sites.Sites.at_means(Examples(z, y, np.ones(3000, int)), 0)
+    assert (growth._complete(placed, placed.matches(), 0).margin > 0).all()
+    assert len(placed) <= 6
+
+
+def test_a_small_wide_table_does_as_well_as_the_nearest_row():
+    x, y = load_digits(return_X_y=True)
+    ours, nearest = [], []
+    for seed in range(5):
+        seen, unseen = np.split(np.random.default_rng(seed).permutation(len(x)), [200])
+        net = netspec.fit(x[seen], y[seen], "compact")
+        assert (net.predict(x[seen]) == y[seen]).all()
+        ours.append((net.predict(x[unseen]) == y[unseen]).mean())
+        peer = make_pipeline(StandardScaler(), KNeighborsClassifier(1)).fit(x[seen], y[seen])
+        nearest.append(peer.score(x[unseen], y[unseen]))
+    assert np.mean(ours) >= np.mean(nearest)
 
 
 def test_spare_parallel_planes_do_not_spoil_merged_cells():

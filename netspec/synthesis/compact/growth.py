@@ -9,13 +9,21 @@ import numpy as np
 
 from netspec.base.progress import stage
 from netspec.numeric.exact import Ints
+from netspec.synthesis.compact.matches import Matches
 from netspec.synthesis.compact.points import Examples
-from netspec.synthesis.compact.sites import Matches, Schedule, Sites
+from netspec.synthesis.compact.sites import Schedule, Sites
 
 # The least margin that float32 is trusted with: scores are about 100, and round at 1e-7 of that in each term.
 # It only steers the search, since the finished weights are judged exactly.
 _SURE_MARGIN = 1e-4
 _SAFE_MARGIN = 12.0  # examples whose margin times the sharpness is larger sit out the next round
+_BEHIND = 0.7  # how far behind a wrong example its site goes, as a share of the example's distance from its rival
+_BEHIND_FROM_INPUTS = 8  # with fewer, the sites around a new one already keep its cell small
+_TRIES_BEHIND = 3  # for each example, before it gets a site on itself
+_MANY_EXAMPLES = 50_000  # from here on, sites are retrained before the last mistakes get their own
+_PRUNED_SHARES = (0.18, 0.18, 0.18)  # of the sites, in each trial at making an exact fit smaller
+_MANY_SITES = 4000  # with more, trials are slow, and one bold trial wins most of what three do
+_BOLD_SHARE = 0.35
 _HELD_OUT_EVERY = 6  # one point in so many of each class is held out for validation
 _PATIENCE = 4  # rounds with no better validation loss, after which growth stops
 
@@ -67,6 +75,7 @@ EXACT = Recipe(
     new_per_mistake=0.04,
     mistake_margin=0.2,
 )
+WIDE = replace(EXACT, offset=1.5)  # with few rows for each input, wider margins do better on new rows
 SMOOTH = Recipe(
     rounds=16,
     least_steps=14,
@@ -86,8 +95,10 @@ SMOOTH = Recipe(
 def fit(examples: Examples, allowed: int, seed: int) -> Sites:
     """Sites that leave at most so many rows wrong, but for points too close together for float32 to tell apart."""
     sites = Sites.at_means(examples, seed)
+    count, inputs = examples.z.shape
+    wide = inputs >= 16 and count < 8 * inputs
     good_enough = None
-    for rounds, matches in enumerate(_rounds(sites, EXACT), 1):
+    for rounds, matches in enumerate(_rounds(sites, WIDE if wide else EXACT), 1):
         if _wrong_rows(sites, matches) <= allowed:
             good_enough = sites.copy(), matches
         # The first fit has thin margins, so it gets two more rounds. Where repeats weigh on classes that overlap,
@@ -96,15 +107,20 @@ def fit(examples: Examples, allowed: int, seed: int) -> Sites:
             sites, matches = good_enough
             break
     with stage("Fitting the last rows, and pruning"):
+        # Among so many examples a new site is sure to take some from others, so first try moving the present ones.
+        if count >= _MANY_EXAMPLES and allowed < _wrong_rows(sites, matches) < allowed + len(sites):
+            matches = _retrain(sites, matches, allowed, rounds)
         matches = _complete(sites, matches, allowed)
+        if wide:  # fewer sites could fit so few rows, but would do worse on new ones
+            return sites
         # Growth overshoots, and the rest can often take over from the least useful sites.
-        for _ in range(3):
+        for share in _PRUNED_SHARES if len(sites) <= _MANY_SITES else (_BOLD_SHARE,):
             if not sites.worth_pruning:
                 break
             trial = sites.copy()
-            trial.prune(matches, 0.0, 1 + int(0.18 * len(trial)))
-            matches = _retrain(trial, allowed, rounds)
-            matches = _complete(trial, matches, allowed)
+            matches = trial.prune(matches, 0.0, 1 + int(share * len(trial)))
+            matches = _retrain(trial, matches, allowed, rounds)
+            matches = _complete(trial, matches, allowed, hopeless=2 * len(sites) + 100)
             if len(trial) > 0.95 * len(sites):
                 return min(sites, trial, key=len)
             sites = trial
@@ -114,8 +130,8 @@ def fit(examples: Examples, allowed: int, seed: int) -> Sites:
 def shrink(sites: Sites, most: int, seed: int) -> Sites:
     """At most so many sites, with the fewest wrong rows found."""
     while len(sites) > most:
-        sites.prune(sites.matches(), 0.0, min(len(sites) - most, 1 + len(sites) // 5))
-        _retrain(sites, allowed=0, round=4)
+        matches = sites.prune(sites.matches(), 0.0, min(len(sites) - most, 1 + len(sites) // 5))
+        _retrain(sites, matches, allowed=0, round=4)
     best = sites.copy()
     fewest = _wrong_rows(sites, sites.matches())
     if fewest:
@@ -141,8 +157,7 @@ def fit_smoothly(examples: Examples, seed: int) -> Sites:
     matches = sites.matches()
     for share in (0.0, 0.2, 0.1, 0.0):
         if sites.worth_pruning and (count := int(share * len(sites))):
-            sites.prune(matches, 0.0, count)
-            matches = sites.matches()
+            matches = sites.prune(matches, 0.0, count)
         chosen = _unsafe(sites, matches, schedule)
         steps = 2 * SMOOTH.schedule(sites, len(chosen), round).steps
         trained = sites.copy()
@@ -153,8 +168,7 @@ def fit_smoothly(examples: Examples, seed: int) -> Sites:
             sites = trained
             matches = trained_matches
     for _ in range(2):
-        matches = sites.matches()
-        sites.prune(matches, np.minimum(matches.margin / 2, 0.8 / schedule.sharpness))
+        matches = sites.prune(matches, np.minimum(matches.margin / 2, 0.8 / schedule.sharpness))
     return sites
 
 
@@ -206,47 +220,44 @@ def _rounds(sites: Sites, recipe: Recipe, first: int = 0, most_sites: float = np
                 new = sites.medoids(matches, mistakes)[: max(1, int(wanted))]
                 sites.drop_idle(matches)
                 room = max(0, min(len(new), most_sites - len(sites)))
-                sites.add(new[: int(room)])
+                new = new[: int(room)]
+                sites.add(sites.mapped(new), sites.examples.y[new])
 
 
-def _complete(sites: Sites, matches: Matches, allowed: int) -> Matches:
-    """Add wrong examples as sites until few enough rows are wrong, and then prune.
+def _complete(sites: Sites, matches: Matches, allowed: int, hopeless: float = np.inf) -> Matches:
+    """Add sites for wrong examples until few enough rows are wrong, and then prune. Give up at `hopeless` sites.
 
-    It ends, since each example is added at most once.
+    It ends, since each example gets only a few sites: some behind it, and if it is still wrong, one on it.
     """
     examples = sites.examples
-    added = np.zeros(len(examples), bool)
+    tries_behind = _TRIES_BEHIND if examples.z.shape[1] >= _BEHIND_FROM_INPUTS else 0
+    tries = np.zeros(len(examples), np.int8)
     while (excess := _wrong_rows(sites, matches) - allowed) > 0:
-        unsure = matches.margin <= _SURE_MARGIN
-        if not (unsure & ~added).any():
+        if len(sites) >= hopeless:
+            return matches
+        wrong = np.flatnonzero((matches.margin <= _SURE_MARGIN) & (tries <= tries_behind))
+        if not len(wrong):
             break
-        # Most of what new sites break is among the hardest examples, which are far cheaper to check again.
-        hardest = _hardest(sites, matches, max(20_000, 20 * int(np.count_nonzero(unsure))))
-        local = sites.on(examples[hardest])
-        matches = matches.of(hardest)
-        while excess > 0 and len(wrong := np.flatnonzero((matches.margin <= _SURE_MARGIN) & ~added[hardest])):
-            new = local.medoids(matches, wrong)
-            enough = 1 + np.searchsorted(np.cumsum(local.examples.copies[new]), excess)
-            new = new[:enough]
-            added[hardest[new]] = True
-            local.add(new)
-            matches = local.matches()
-            excess = _wrong_rows(local, matches) - allowed
-        sites.positions = local.positions
-        sites.classes = local.classes
-        sites.mean_squares = local.mean_squares
-        if len(hardest) < len(examples):
-            matches = sites.matches()
+        new = sites.medoids(matches, wrong)
+        enough = 1 + np.searchsorted(np.cumsum(examples.copies[new]), excess)
+        new = new[:enough]
+        positions = sites.mapped(new)
+        # A site on the example takes all the space halfway to its rival, and each row there then needs a site too.
+        # One near the rival's mirror image takes little more than what lies behind the example.
+        behind = tries[new] < tries_behind
+        positions[behind] += _BEHIND * (positions - sites.positions[matches.rival[new]])[behind]
+        tries[new] += 1
+        matches = sites.extend(matches, positions, examples.y[new])
     for _ in range(2):
-        if not sites.prune(matches, _SURE_MARGIN):
+        before = len(sites)
+        matches = sites.prune(matches, _SURE_MARGIN)
+        if len(sites) == before:
             break
-        matches = sites.matches()
     return matches
 
 
-def _retrain(sites: Sites, allowed: int, round: int) -> Matches:
+def _retrain(sites: Sites, matches: Matches, allowed: int, round: int) -> Matches:
     """Win back the rows that pruning lost, with an ever sharper loss, ever lower rates and no noise."""
-    matches = sites.matches()
     for attempt in range(4):
         chosen = _hardest(sites, matches, 12 * int(np.count_nonzero(matches.margin <= 0)))
         schedule = EXACT.schedule(sites, len(chosen) * 6 // 5, round + 3 + 1.2 * attempt)

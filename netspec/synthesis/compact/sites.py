@@ -6,21 +6,16 @@ is the score of the best site of its own class, less that of the best site of an
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from netspec.numeric import jit
 from netspec.numeric.exact import Bools, Floats, Ints
+from netspec.synthesis.compact.matches import Matches, Scorer, scorer_for
 from netspec.synthesis.compact.points import Examples, Singles
 
-Scorer = Callable[[Singles, Ints, Singles, Ints], tuple[Ints, Ints, Singles]]
-
-_COMPILED_FROM = 1000  # examples. The choice is by size alone, so that the same spec always gives the same network
 _MOST_AXES = 128  # principal axes that the map keeps of a wide table
 _CLASS_RADIUS = 3.0  # the root-mean-square distance from an example to its class's mean, under the first map
 _WHITENING = 0.15  # the power of the within-class covariance that the first map divides by
@@ -28,17 +23,6 @@ _GAP_POWER = 0.67  # the loss divides a margin by this power of the gap between 
 _IGNORED_MARGIN = 7.0  # an example with a larger scaled margin adds next to nothing to the gradient
 _LONGEST_MOVE = 0.15  # in one step, a site moves at most this share of the way to its nearest rival
 _MAP_DECAY = 0.07  # weight decay of the map, towards its first value
-
-
-class Matches(NamedTuple):
-    """For each example: the best site of its own class, the best of any other class, and its margin."""
-
-    own: Ints
-    rival: Ints
-    margin: Singles
-
-    def of(self, which: Ints) -> Matches:
-        return Matches(self.own[which], self.rival[which], self.margin[which])
 
 
 class Schedule(NamedTuple):
@@ -53,27 +37,6 @@ class Schedule(NamedTuple):
 
     def slowed(self, factor: float) -> Schedule:
         return self._replace(site_rate=self.site_rate * factor, map_rate=self.map_rate * factor)
-
-
-def best_sites(rows: NDArray[Any], labels: Ints, units: NDArray[Any], classes: Ints) -> tuple[Ints, Ints, Singles]:
-    """The arrays of `Matches`, given linear units that end with their bias, and the class of each unit."""
-    scores = rows @ units[:, :-1].T + units[:, -1]
-    same_class = labels[:, None] == classes
-    own_scores = np.where(same_class, scores, -np.inf)
-    rival_scores = np.where(same_class, -np.inf, scores)
-    own = own_scores.argmax(axis=1)
-    rival = rival_scores.argmax(axis=1)
-    each = np.arange(len(rows))
-    return own, rival, own_scores[each, own] - rival_scores[each, rival]
-
-
-def _scorer(examples: int) -> Scorer:
-    if examples < _COMPILED_FROM or not jit.enabled():
-        return best_sites
-    with jit.loading:
-        from netspec.synthesis.compact import scoring_kernel
-
-    return scoring_kernel.best_sites
 
 
 @dataclass
@@ -109,7 +72,7 @@ class Sites:
             classes=classes,
             mean_squares=np.zeros(len(classes), np.float32),
             random=random,
-            scorer=_scorer(len(examples)),
+            scorer=scorer_for(len(examples)),
             input_deviation=float(sample.std()),
         )
 
@@ -143,6 +106,11 @@ class Sites:
     def matches(self) -> Matches:
         return Matches(*self.scorer(self.examples.z @ self.map, self.examples.y, self.units(), self.classes))
 
+    def _matches_among(self, which: Ints) -> Matches:
+        """As if there were only these sites."""
+        found = self.scorer(self.examples.z @ self.map, self.examples.y, self.units()[which], self.classes[which])
+        return Matches(*found).renumbered(which)
+
     def train(self, chosen: Ints, schedule: Schedule) -> None:
         """Minibatch steps on the chosen examples. The rates fall to 0 over the second half of the steps."""
         z, y = self.examples.z, self.examples.y
@@ -167,7 +135,8 @@ class Sites:
 
     def _step(self, z: Singles, y: Ints, schedule: Schedule, speed: float) -> None:
         mapped = z @ self.map
-        own, rival, margin = self.scorer(mapped, y, self.units(), self.classes)
+        own, rival, own_score, rival_score = self.scorer(mapped, y, self.units(), self.classes)
+        margin = own_score - rival_score
         apart = self.positions.take(own, 0) - self.positions.take(rival, 0)
         gaps = np.sqrt(np.vecdot(apart, apart)) + 1e-6
         margin *= gaps**-_GAP_POWER * (schedule.sharpness * _CLASS_RADIUS**_GAP_POWER)
@@ -202,19 +171,31 @@ class Sites:
         self.classes = self.classes[which]
         self.mean_squares = self.mean_squares[which]
 
-    def add(self, chosen: Ints) -> None:
-        """A new site on each of these examples."""
-        self.positions = np.vstack([self.positions, self.examples.z[chosen] @ self.map])
-        self.classes = np.append(self.classes, self.examples.y[chosen])
-        self.mean_squares = np.append(self.mean_squares, np.zeros(len(chosen), np.float32))
-        self.keep(np.argsort(self.classes, kind="stable"))
+    def mapped(self, chosen: Ints) -> Singles:
+        """The positions of these examples under the map."""
+        return self.examples.z[chosen] @ self.map
+
+    def add(self, positions: Singles, classes: Ints) -> Ints:
+        """New sites. Returns the number that each site now has: the old ones, and then the new."""
+        self.positions = np.vstack([self.positions, positions])
+        self.classes = np.append(self.classes, classes)
+        self.mean_squares = np.append(self.mean_squares, np.zeros(len(classes), np.float32))
+        order = np.argsort(self.classes, kind="stable")
+        self.keep(order)
+        return np.argsort(order)
+
+    def extend(self, matches: Matches, positions: Singles, classes: Ints) -> Matches:
+        """Add sites, and bring the matches up to date by scoring only the new ones."""
+        old = len(self)
+        numbers = self.add(positions, classes)
+        return matches.renumbered(numbers).merged(self._matches_among(np.sort(numbers[old:])))
 
     def medoids(self, matches: Matches, wrong: Ints) -> Ints:
         """The middle example of each group of mistakes with one class and one rival. Groups of more rows come first."""
         examples = self.examples
         keys = matches.rival[wrong] * (examples.y.max() + 1) + examples.y[wrong]
         _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        mapped = examples.z[wrong] @ self.map
+        mapped = self.mapped(wrong)
         means = np.divide(_sums_by_group(groups, mapped, len(sizes)), sizes[:, None], dtype=np.float32)
         mapped -= means[groups]
         by_distance = np.lexsort((np.vecdot(mapped, mapped), groups))
@@ -228,8 +209,8 @@ class Sites:
         class_is_idle = np.bincount(self.classes, busy)[self.classes] == 0
         self.keep(busy | class_is_idle)
 
-    def prune(self, matches: Matches, least_margin: Singles | float, count: int | None = None) -> int:
-        """Drop sites whose examples all keep this margin with the next site of their class; return how many.
+    def prune(self, matches: Matches, least_margin: Singles | float, count: int | None = None) -> Matches:
+        """Drop sites whose examples all keep this margin with the next site of their class; return the new matches.
 
         With a count, drop up to that many, starting with those that cost the fewest rows.
         """
@@ -256,7 +237,8 @@ class Sites:
                 class_sizes[self.classes[site]] -= 1
                 dropped += 1
         self.keep(kept)
-        return dropped
+        stale = np.flatnonzero(~(kept[matches.own] & kept[matches.rival]))
+        return matches.renumbered(np.cumsum(kept) - 1).replaced(stale, self.on(self.examples[stale]).matches())
 
     def _runners_up(self, matches: Matches, right: Bools) -> tuple[Ints, Singles]:
         """For each example that is right: the second best site of its class, and its margin with that one."""
@@ -268,9 +250,9 @@ class Sites:
             rows = np.flatnonzero(right & (self.examples.y == label))
             sites = np.flatnonzero(self.classes == label)
             # With each site as a class of its own, an example's rival is the second best.
-            _, second, loss = self.scorer(mapped[rows], matches.own[rows] - sites[0], units[sites], sites - sites[0])
-            runners_up[rows] = second + sites[0]
-            margins[rows] = matches.margin[rows] - loss
+            found = Matches(*self.scorer(mapped[rows], matches.own[rows] - sites[0], units[sites], sites - sites[0]))
+            runners_up[rows] = found.rival + sites[0]
+            margins[rows] = found.rival_score - matches.rival_score[rows]
         return runners_up, margins
 
 

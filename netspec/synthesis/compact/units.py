@@ -11,6 +11,7 @@ from netspec.model.domain import Domain
 from netspec.model.layer import Digits, Layer
 from netspec.model.readout import Readout
 from netspec.numeric.exact import Floats, Ints, Wholes, rounded, wholes
+from netspec.numeric.products import whole_product
 from netspec.runtime.engine import Engine
 from netspec.synthesis.compact.points import LEAST_SPAN, Points
 from netspec.synthesis.compact.sites import Sites
@@ -54,6 +55,7 @@ def _shortest(points: Points, weights: Floats, at_centre: Floats, classes: Ints,
     """The units rounded to few digits, if they then keep the promise. `at_centre` is each one's score there."""
     magnitudes = np.zeros(weights.shape[1])  # a column of larger numbers needs more decimal places in its weights
     magnitudes[points.varying] = np.round(np.log10(points.scale))
+    wrong = np.empty(0, np.int64)
     for score_places in (3, 5, 7, 10):
         places = magnitudes + score_places
         power = 10.0 ** np.abs(places)
@@ -63,7 +65,14 @@ def _shortest(points: Points, weights: Floats, at_centre: Floats, classes: Ints,
         order = descending(np.column_stack([short, bias]))
         layer = Layer("linear", "identity", short[order] + 0.0, bias[order] + 0.0)  # adding 0 turns -0 into 0
         units = Units(layer, classes[order])
-        if allowed is None or points.copies[units.wrong(points)].sum() <= allowed:
+        if allowed is None:
+            return units
+        # The points that fewer digits got wrong often rule these out too, at far less cost than all the points.
+        if len(wrong):
+            wrong = wrong[units.classify(points.x[wrong]) != points.y[wrong]]
+        if points.copies[wrong].sum() <= allowed:
+            wrong = units.wrong(points)
+        if points.copies[wrong].sum() <= allowed:
             return units
     return None
 
@@ -88,21 +97,24 @@ class _ExactMetric:
 
     def units_at_positions(self, positions: Floats) -> Digits:
         """For sites that are given under the map."""
-        inputs = len(self.centre)
-        digits, places = wholes(np.append(rounded(positions, 8), self.centre))
-        mapped = digits[:-inputs].reshape(len(positions), -1) * 10**self.places
-        no_offsets = np.zeros((len(positions), inputs), object)
-        return self._units(mapped, no_offsets, digits[-inputs:], places)
+        digits, position_places = wholes(np.round(positions, 8))  # a class has a radius of about 3 under the map
+        centre, centre_places = wholes(self.centre)
+        places = max(position_places, centre_places)
+        factor = 10 ** (places - position_places + self.places)
+        weights = whole_product(digits, self.map.T) * factor
+        squared_lengths = (digits * digits).sum(axis=1) * factor**2
+        return self._units(weights, squared_lengths, centre * 10 ** (places - centre_places), places)
 
     def units_at_points(self, x: Floats) -> Digits:
         digits, places = wholes(np.vstack([x, self.centre]))
         offsets = digits[:-1] - digits[-1]
-        return self._units(offsets @ self.map, offsets, digits[-1], places)
-
-    def _units(self, mapped: Wholes, offsets: Wholes, centre: Wholes, places: int) -> Digits:
-        """w·(x - centre) - |site|² / 2, with one more decimal place for the half."""
-        weights = mapped @ self.map.T + offsets * self.faint_squares
+        mapped = whole_product(offsets, self.map)
+        weights = whole_product(mapped, self.map.T) + offsets * self.faint_squares
         squared_lengths = (mapped**2).sum(axis=1) + offsets**2 @ self.faint_squares
+        return self._units(weights, squared_lengths, digits[-1], places)
+
+    def _units(self, weights: Wholes, squared_lengths: Wholes, centre: Wholes, places: int) -> Digits:
+        """w·(x - centre) - |site|² / 2, with one more decimal place for the half."""
         bias = -10 * (weights @ centre) - 5 * squared_lengths
         table = np.column_stack([weights * 10 ** (places + 1), bias])
         return Digits(table, np.full(len(bias), 2 * (self.places + places) + 1))
