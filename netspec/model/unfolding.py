@@ -83,7 +83,7 @@ def add_sums(builder: Builder, kind: str, activation: Activation, totals: Sequen
 
 def _numbers(exact: Sequence[Fraction | int]) -> Sequence[float | Fraction]:
     """Floats if those lose nothing, since a layer of fractions is stored dense."""
-    short = all(abs(value) < 1e300 and fraction(float(value)) == value for value in set(exact))
+    short = all(-1e300 < value < 1e300 and fraction(float(value)) == value for value in set(exact))
     return list(map(float if short else Fraction, exact))
 
 
