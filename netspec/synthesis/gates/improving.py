@@ -17,7 +17,7 @@ from netspec.synthesis.gates.windows import Graph, Window
 # Work is counted in estimated seconds, so that the result does not depend on the clock.
 _SECONDS_A_GATE = 0.05
 _FEW_GATES = 100  # among more, each gate has more ways to be wired, and gets more work
-_MOST_SECONDS = 35
+_MOST_SECONDS = 28  # which leaves room within a minute for compiling the kernel, and for the proof
 _PLAIN_SLOWNESS = 1000  # of the kernel where there is no numba
 _WHOLE_SECONDS = 0.3  # at a time, for a circuit that is one window
 _WINDOW_SECONDS = 3.5e-4  # for each of its gates, at 12 leaves
