@@ -37,6 +37,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "netspec")
 
 
+def shipped_folder(name: str) -> Path:
+    """A folder that comes with netspec. A wheel holds it inside the package, and a clone beside it."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
 def open_input(path: AnyPath) -> BinaryIO:
     try:
         return open(path, "rb")

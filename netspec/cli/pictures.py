@@ -63,18 +63,8 @@ def plot(
         spec = spec or Spec(network.circuit.domain, network.classes, network.targets)
         spec = replace(spec, rows=rows, from_data=True)
     with showing_progress():
-        names = _axis_names(axes, network)
-        figure = pictures.picture(
-            network.circuit,
-            spec,
-            network.report.method,
-            network=layers,
-            steps=steps,
-            fictive=fictive,
-            axes=names,
-            at=held,
-        )
-        pictures.save(figure, output)
+        shown = replace(network, spec=spec)
+        shown.plot(output, layers, axes=_axis_names(axes, network), at=held, steps=steps, fictive=fictive)
     return network
 
 

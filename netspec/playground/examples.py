@@ -5,11 +5,10 @@ from __future__ import annotations
 from itertools import takewhile
 from pathlib import Path
 
+from netspec.base.files import shipped_folder
 from netspec.read.source import SYNTAXES
 
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds the folder inside the package, and a clone beside it.
-FOLDER = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
+FOLDER = shipped_folder("specs")
 FIRST = "cells.ns"
 
 

@@ -18,7 +18,7 @@ from netspec.convert.loading import network_kind
 from netspec.live.results import results
 from netspec.read.language.document import Document
 from netspec.read.language.hooks import beside
-from netspec.read.language.spelling import spelt
+from netspec.read.language.spelling import quoted
 from netspec.read.language.syntax import Data, NetworkFile
 from netspec.read.source import SYNTAXES, Syntax, statements_of
 
@@ -49,8 +49,7 @@ class Opened:
             return cls(name, text, syntax, paths, os.path.abspath(path))
         if not os.path.isfile(path):
             raise NetspecError("cannot read this file: there is no such file", Place(path))
-        quoted = spelt(f"{name}.")[:-2] + '"'  # the dot makes sure of the quotes
-        line = f"{'network' if network_kind(path) else 'data'} {quoted}\n"
+        line = f"{'network' if network_kind(path) else 'data'} {quoted(name)}\n"
         return cls(f"{Path(name).stem}.ns", line, "ns", {name: os.path.abspath(path)})
 
 

@@ -12,7 +12,6 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from netspec.base.errors import NetspecError, require
 from netspec.base.files import read_text
@@ -20,10 +19,9 @@ from netspec.base.lazy import has_library
 from netspec.live.results import Results, results
 from netspec.playground import examples, exports, files, pointer
 from netspec.playground.files import Files, NotDropped, Opened
-from netspec.playground.showing import Shown, for_the_page, problem_json
+from netspec.playground.showing import Json, Shown, for_the_page, problem_json
 from netspec.read.source import SYNTAXES, Syntax
 
-Json = dict[str, Any]
 MOST_CHARACTERS = 1_000_000  # of a spec
 _NAME = "<spec>"
 

@@ -30,6 +30,7 @@ Json = dict[str, Any]
 _TABLE_UNITS = 40  # of each layer
 _TABLE_WEIGHTS = 8
 _MOST_MARKS = 12
+_MOST_MARKED_ROWS = 1_000
 _MOST_SENTENCES = 1_000
 
 
@@ -163,7 +164,7 @@ class Shown:
     def _points(self, circuit: Circuit) -> Json:
         """The rows that the network gets wrong, where they are few enough to be the spec's own."""
         rows = self.spec.rows
-        if not rows or self.spec.from_data or self.spec.task == "reals" or len(rows) > _MOST_SENTENCES:
+        if not rows or self.spec.from_data or self.spec.task == "reals" or len(rows) > _MOST_MARKED_ROWS:
             return {"wrong": []}
         engine = self.network.engine if circuit is self.network.circuit else Network(circuit).engine
         return {"wrong": np.flatnonzero(engine.mark(rows).wrong).tolist()}

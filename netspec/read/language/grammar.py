@@ -10,17 +10,13 @@ from pathlib import Path
 
 import lark
 
-from netspec.base.files import cache_folder
+from netspec.base.files import cache_folder, shipped_folder
 
 STARTS = ["spec", "declarations", "type", "condition", "method", "row", "point"]
 
 
 def grammar_file() -> Path:
-    package = Path(__file__).parents[2]
-    folder = package / "grammars"
-    if not folder.is_dir():  # in a clone it is beside the package, and a wheel has it inside
-        folder = package.parent / "grammars"
-    return folder / "netspec.lark"
+    return shipped_folder("grammars") / "netspec.lark"
 
 
 def load_parser(builder: object) -> lark.Lark:

@@ -25,7 +25,7 @@ def rewire(
     """With a table, the window is the whole circuit, and is run on the table's rows."""
     if not window.gates:
         return
-    signals = [*window.leaves, *window.fixed, *window.gates]
+    signals = window.signals
     room = len(signals) + 8 + len(window.gates) // 8  # for new gates, and the candidate
     gates = _gates(graph, signals, _words(table.x) if table else _every_row(len(window.leaves)), room)
     wiring = _wiring(graph, window, bounds, table, room, gates.values.shape[1])
@@ -37,7 +37,7 @@ def rewire(
     for place, size, threshold, *rest in wiring.best[:alive].tolist():
         terms = zip(rest[:size], rest[_WIDTH:], strict=False)
         weights = {signals[literal >> 1]: -weight if literal & 1 else weight for literal, weight in terms}
-        new[signals[place]] = Gate(weights, threshold + sum(min(0, weight) for weight in weights.values()))
+        new[signals[place]] = Gate.of_positive(weights, threshold)
     graph.replace(window.gates, new)
 
 
@@ -69,12 +69,12 @@ def _gates(graph: Graph, signals: list[int], given: Ints, room: int) -> Gates:
         gates.literals[place, : len(terms)] = [2 * places[source] + (weight < 0) for source, weight in terms]
         gates.weights[place, : len(terms)] = [abs(weight) for _, weight in terms]
         gates.sizes[place] = len(terms)
-        gates.thresholds[place] = gate.threshold - sum(min(0, weight) for _, weight in terms)
+        gates.thresholds[place] = gate.positive()[1]
     return gates
 
 
 def _wiring(graph: Graph, window: Window, bounds: Bounds, table: Table | None, room: int, words: int) -> Wiring:
-    signals = [*window.leaves, *window.fixed, *window.gates]
+    signals = window.signals
     sources = len(signals) - len(window.gates)
     depth = bounds.depth or _FAR
     wiring = Wiring(

@@ -21,6 +21,10 @@ class Window(NamedTuple):
     fixed: list[int]  # these lead to a leaf, so a change to them could close a loop
     gates: list[int]
 
+    @property
+    def signals(self) -> list[int]:
+        return [*self.leaves, *self.fixed, *self.gates]
+
 
 class Graph:
     """A signal's *level* is the most gates on a path to it, and its *height* the most on a path from it."""
