@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netspec.base import limits
-from netspec.base.errors import counted, listing
+from netspec.base.errors import Located, Place, counted, listing
 from netspec.model.circuit import Circuit
+from netspec.model.conditions import Claim
 from netspec.model.readout import NO_CLASS
 from netspec.model.reasons import usual_values
 from netspec.model.report import Report, unmet
@@ -71,11 +72,12 @@ def _failed_expects(engine: Engine, expects: Rows) -> list[str]:
             return point_text(answer)
         return "no class" if answer == NO_CLASS else str(circuit.classes[int(answer)])
 
-    return [
-        f"{expects.file}:{expects.lines[row]}: expected {circuit.domain.point_text(expects.x[row])} "
-        f"to give {text(expects.y[row])}, but it gives {text(given[row])}"
-        for row in np.flatnonzero(unmet(given, expects.y, circuit.targets))
-    ]
+    def failure(row: int) -> str:
+        point = circuit.domain.point_text(expects.x[row])
+        message = f"expected {point} to give {text(expects.y[row])}, but it gives {text(given[row])}"
+        return Located.at(Place(expects.file, int(expects.lines[row])), message)
+
+    return [failure(row) for row in np.flatnonzero(unmet(given, expects.y, circuit.targets)).tolist()]
 
 
 def analysed(spec: Spec, built: Built, report: Report) -> Report:
@@ -150,15 +152,17 @@ def _proved(spec: Spec, circuit: Circuit, report: Report) -> Report:
     columns = [own.get(column.name, column) for column in spec.domain.columns]
     results = [prove(circuit, claim, columns=columns) for claim in spec.claims]
 
-    def text(result: Result) -> str:
+    def text(claim: Claim, result: Result) -> str:
         verdict = "empty" if result.empty else result.verdict
-        return f"{result.place}: {verdict}: {result.claim}\n{result.detail}".removeprefix(": ")
+        message = f"{verdict}: {result.claim}\n{result.detail}"
+        return Located.at(Place(claim.place.file, claim.place.line), message) if claim.place else message
 
+    pairs = list(zip(spec.claims, results, strict=True))
     return replace(
         report,
         ok=report.ok and all(results),
         proved=tuple(result.claim for result in results if result),
         proofs=tuple(result.as_json() for result in results),
-        failures=(*report.failures, *(text(result) for result in results if not result)),
-        notices=(*report.notices, *(text(result) for result in results if result.empty)),
+        failures=(*report.failures, *(text(claim, result) for claim, result in pairs if not result)),
+        notices=(*report.notices, *(text(claim, result) for claim, result in pairs if result.empty)),
     )

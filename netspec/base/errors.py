@@ -65,6 +65,20 @@ class Place:
         return [f"  {text}", "  " + " " * len(printable(text[:at])) + "^" * width]
 
 
+class Located(str):
+    """The text `place: message`, which also keeps the two apart, so that an editor can mark the place."""
+
+    place: Place
+    message: str
+
+    @classmethod
+    def at(cls, place: Place, message: str) -> Located:
+        text = cls(f"{place}: {message}")
+        text.place = place
+        text.message = message
+        return text
+
+
 @dataclass(frozen=True)
 class Problem:
     """What is wrong, where, and what to try. `other` is the second of two places that disagree."""
@@ -73,6 +87,7 @@ class Problem:
     place: Place | None = None
     help: str = ""
     other: Place | None = None
+    by_option: str = ""  # a second remedy, which needs an option; the playground and editors have none to give
 
     def __str__(self) -> str:
         lines = [f"error: {self.message}"]
@@ -81,7 +96,7 @@ class Problem:
         if self.other:
             lines += [f"{self.other}: note: the other one is here", *self.other.excerpt()]
         if self.help:
-            lines.append(f"help: {self.help}")
+            lines.append(f"help: {self.help}, or {self.by_option}" if self.by_option else f"help: {self.help}")
         return "\n".join(map(printable, lines))
 
 

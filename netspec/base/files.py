@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from netspec.base.errors import NetspecError, Place
+from netspec.base.errors import NetspecError, Place, Problem
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -52,11 +52,9 @@ def open_input(path: AnyPath) -> BinaryIO:
 
 
 def undecodable(path: AnyPath, encoding: str | None) -> NetspecError:
-    return NetspecError(
-        f"this file is not {encoding or 'UTF-8'} text",
-        Place(os.fspath(path)),
-        "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16",
-    )
+    message = f"this file is not {encoding or 'UTF-8'} text"
+    by_option = "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+    return NetspecError([Problem(message, Place(os.fspath(path)), "save it as UTF-8", by_option=by_option)])
 
 
 def read_text(path: AnyPath, encoding: str | None = None) -> str:

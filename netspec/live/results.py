@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from netspec.base.errors import NetspecError, Place
+from netspec.base.errors import Located, NetspecError, Place
 from netspec.convert.specs import HOOKS, parse_spec
 from netspec.model.report import Report
 from netspec.model.spec import Spec
@@ -58,19 +57,16 @@ def errors(error: NetspecError) -> tuple[Finding, ...]:
 
 
 def _findings(report: Report, document: Document) -> Iterator[Finding]:
-    """A report is plain text, so a place stands at the start of its message."""
-    located = re.compile(re.escape(document.file) + r":(\d+)(?::(\d+))?: ")
     kinds: dict[Severity, tuple[str, ...]] = {"failure": report.failures, "notice": report.notices}
     for severity, messages in kinds.items():
         for message in messages:
-            if found := located.match(message):
-                place = _rest_of_line(document, int(found[1]), int(found[2] or 0))
-                yield Finding(severity, message[found.end() :], place=place)
+            if isinstance(message, Located) and message.place.file == document.file:
+                yield Finding(severity, message.message, place=_whole_line(document, message.place.line))
             else:
                 yield Finding(severity, message)
 
 
-def _rest_of_line(document: Document, line: int, column: int) -> Place:
+def _whole_line(document: Document, line: int) -> Place:
     text = document.lines_of_text[line - 1]
-    column = column or len(text) - len(text.lstrip()) + 1
-    return Place(document.file, line, column, max(1, len(text.rstrip()) - column + 1), text)
+    indent = len(text) - len(text.lstrip())
+    return Place(document.file, line, indent + 1, max(1, len(text.strip())), text)

@@ -82,8 +82,22 @@ def recoded(x: Floats, old: Domain, new: Domain) -> Floats:
     return result
 
 
+class ColumnLeftOut(str):
+    """The notice for a column that is no input. It keeps its parts, for the error of a rule that reads the column."""
+
+    column: str
+    reason: str
+
+    @classmethod
+    def of(cls, column: object, reason: str) -> ColumnLeftOut:
+        notice = cls(f"left out column {column}: {reason}")
+        notice.column = str(column)
+        notice.reason = reason
+        return notice
+
+
 def too_many_texts(column: object, count: int) -> str:
-    return f"left out column {column}: it has {count:,} different texts, too many for categories"
+    return ColumnLeftOut.of(column, f"it has {count:,} different texts, too many for categories")
 
 
 def rows_left_out(lines: Ints, columns: Sequence[str], file: str) -> str:

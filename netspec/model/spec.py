@@ -97,6 +97,7 @@ class Spec:
     notices: tuple[str, ...] = field(default=(), compare=False)
     files: tuple[str, ...] = field(default=(), compare=False)  # all that were read; the spec's own is first
     digest: str = field(default="", compare=False)  # the SHA-256 of the spec's own text, in hex
+    kind: str = field(default="", compare=False)  # "BLIF", "PLA" or "GeoJSON", if it was read from such a file
     weight: str | None = field(default=None, compare=False)  # the column of a file that the rows' weights came from
 
     @property

@@ -70,7 +70,12 @@ class Files:
 
     def __init__(self, examples: Path, scratch: Path, opened: Opened | None) -> None:
         self.scratch = scratch
-        self.fixed = {path.name: str(path) for path in examples.iterdir()} | (opened.paths if opened else {})
+        self.own = opened.paths if opened else {}
+        self.fixed = {path.name: str(path) for path in examples.iterdir()} | self.own
+
+    def times(self) -> tuple[float, ...]:
+        """When each file of the named SPEC last changed. The examples and the dropped files never do."""
+        return tuple(os.path.exists(path) and os.path.getmtime(path) for path in self.own.values())
 
     def keep(self, name: str, content: bytes) -> str:
         """Store a dropped file, and return the key by which the page can name it."""

@@ -8,11 +8,9 @@ import numpy as np
 
 from netspec.live.edits import Editor, snapped
 from netspec.model.readout import NO_CLASS
-from netspec.model.unfolding import unfolded
 from netspec.numeric.exact import point_text, rounded, written
 from netspec.playground.showing import Json, Shown
 from netspec.read.source import Syntax
-from netspec.runtime.engine import Engine
 
 _MOST_SIGNALS = 5_000
 
@@ -20,8 +18,8 @@ _MOST_SIGNALS = 5_000
 def probed(shown: Shown, inputs: Sequence[float], view: Json) -> Json:
     """The answer for a value of each input, and the units that fire."""
     own = shown.circuit(view)
-    circuit = unfolded(own).flat
-    engine = Engine(circuit, accelerate=False)
+    engine = shown.probe(view)
+    circuit = engine.circuit
     x = np.array([inputs], float)
     if circuit.targets:
         answer = None

@@ -19,7 +19,7 @@ from netspec.base.lazy import has_library
 from netspec.live.results import Results, results
 from netspec.playground import examples, exports, files, pointer
 from netspec.playground.files import Files, NotDropped, Opened
-from netspec.playground.showing import Json, Shown, for_the_page, problem_json
+from netspec.playground.showing import Json, Shown, problem_json
 from netspec.read.source import SYNTAXES, Syntax
 
 MOST_CHARACTERS = 1_000_000  # of a spec
@@ -52,7 +52,7 @@ class Session:
             reply = {"resend": True}
         except NetspecError as error:
             first = error.problems[0]
-            reply = {"error": first.message + (f": {for_the_page(first.help)}" if first.help else "")}
+            reply = {"error": first.message + (f": {first.help}" if first.help else "")}
         except ImportError as error:
             reply = {"error": _missing_library(error)}
         return json.dumps(reply, allow_nan=False, separators=(",", ":"))
@@ -111,14 +111,14 @@ class Session:
         text = request["text"]
         require(len(text) <= MOST_CHARACTERS, f"a spec may have {MOST_CHARACTERS:,} characters here", "use a data file")
         paths = self.files.paths(request.get("files", {}))
-        # The time of a file is part of the key, so that one which has changed is read again.
-        dated = tuple((name, path, os.path.exists(path) and os.path.getmtime(path)) for name, path in paths.items())
-        return self._compiled(text, request["syntax"], dated)
+        return self._compiled(text, request["syntax"], tuple(paths.items()), self.files.times())
 
     @staticmethod
-    def _compile(text: str, syntax: Syntax, dated: tuple[tuple[str, str, float], ...]) -> tuple[Results, Shown | None]:
-        paths = {name: path for name, path, _ in dated}
-        found = results(text, file=_NAME, syntax=syntax, locate=partial(files.locate, paths))
+    def _compile(
+        text: str, syntax: Syntax, paths: tuple[tuple[str, str], ...], times: object
+    ) -> tuple[Results, Shown | None]:
+        """`times` is only part of the cache's key, so that a file which has changed is read again."""
+        found = results(text, file=_NAME, syntax=syntax, locate=partial(files.locate, dict(paths)))
         return found, Shown(found.network) if found.network else None
 
 

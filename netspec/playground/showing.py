@@ -21,10 +21,12 @@ from netspec.live.tracing import small_trace
 from netspec.model.circuit import Circuit
 from netspec.model.domain import UNKNOWN
 from netspec.model.report import Trace, unmet
+from netspec.model.unfolding import unfolded
 from netspec.network import Network
 from netspec.pictures import scenes
 from netspec.pictures.scenes import palette
 from netspec.pictures.scenes.parts import ImportanceScene, Scene, Update
+from netspec.runtime.engine import Engine
 
 Json = dict[str, Any]
 _TABLE_UNITS = 40  # of each layer
@@ -53,11 +55,6 @@ def plain(value: Any, places: int | None = None) -> Any:
     return {name: plain(part, places) for name, part in parts.items() if name != "effects"}
 
 
-def for_the_page(advice: str) -> str:
-    """The page has no option for an encoding."""
-    return advice.partition(", or name its encoding")[0]
-
-
 def problem_json(problem: Finding, own: str, names: Mapping[str, str]) -> Json:
     """`own` is the name of the spec's text. `names` has the page's name for each path, which stays private."""
 
@@ -75,7 +72,7 @@ def problem_json(problem: Finding, own: str, names: Mapping[str, str]) -> Json:
     return {
         "severity": problem.severity,
         "message": renamed(elsewhere + problem.message),
-        "help": for_the_page(renamed(problem.help)),
+        "help": renamed(problem.help),
         "span": span(problem.place),
         "other": span(problem.other),
     }
@@ -88,6 +85,7 @@ class Shown:
         assert network.spec
         self.network = network
         self.spec = network.spec
+        self._probes: dict[int | None, Engine] = {}  # by the number of a training's update
 
     @cached_property
     def _trace(self) -> Trace | None:
@@ -104,6 +102,14 @@ class Shown:
     def circuit(self, view: Json) -> Circuit:
         update = self._update(view)
         return scenes.after(self.network.circuit, update) if update else self.network.circuit
+
+    def probe(self, view: Json) -> Engine:
+        """For trying one point of the picture, which has a value for each input. It is kept for the next hover."""
+        update = self._update(view)
+        key = update.number if update else None
+        if key not in self._probes:
+            self._probes = {key: Engine(unfolded(self.circuit(view)).flat, accelerate=False)}
+        return self._probes[key]
 
     def as_json(self, view: Json) -> Json:
         network = self.network

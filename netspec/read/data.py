@@ -65,9 +65,9 @@ def read_data(
             if not only_numbers:
                 advice = "declare its inputs as numbers"
                 raise NetspecError("this file can hold no categories or gaps", Place(data.name), advice)
-            return reader(
-                data.name, "".join(data.lines()), label=label, ignore=ignore, columns=columns, outputs=outputs
-            )
+            text = "".join(data.lines())
+            spec = reader(data.name, text, label=label, ignore=ignore, columns=columns, outputs=outputs)
+            return replace(spec, kind=data.kind)
         table = data.table(columns, outputs)
         if (
             only_numbers

@@ -104,8 +104,7 @@ def parse_claim(text: str, circuit: Circuit, origin: str = "--assert", spec: Spe
     document = Document(text, origin)
     condition = parse_piece(document, document.text, "condition")
     # The inner signals of a BLIF file are often named as netspec's gates are, and must not be taken for them.
-    is_blif = spec is not None and any(file.lower().endswith(".blif") for file in spec.files)
-    units = None if is_blif else circuit
+    units = None if spec is not None and spec.kind == "BLIF" else circuit
     scope = claim_scope(Scope(document, circuit.domain.bitwise), circuit.classes, circuit.targets, units)
     claim = read_claim(scope, Assertion("assert", condition, condition.span))
     if document.problems:

@@ -1,9 +1,11 @@
 import os
+import pickle
 import threading
 import time
 
 import pytest
 
+import netspec
 from netspec.live.results import results
 from netspec.live.worker import Cancelled, Crashed, Worker
 
@@ -26,6 +28,31 @@ def test_failed_checks_leave_the_network_and_have_their_lines():
     ]
     assert found.problems[0].message.startswith("expected (1, 1)")
     assert list(found.network.predict([[3, 3]])) == ["B"]
+
+
+def test_advice_that_needs_an_option_is_left_to_the_commands(tmp_path):
+    (tmp_path / "rows.csv").write_bytes("x,kind\n1,é\n2,b\n".encode("cp1252"))
+    (problem,) = results('data "rows.csv"', file=str(tmp_path / "a.ns")).problems
+    assert "UTF-8" in problem.help and "--encoding" not in problem.help
+    with pytest.raises(netspec.NetspecError, match="--encoding cp1252"):
+        netspec.compile(tmp_path / "rows.csv")
+
+
+def test_a_rule_on_a_column_that_was_left_out_is_told_why(tmp_path):
+    lines = [f"{n % 7},id{n}z,{'pq'[n % 2]}" for n in range(60)]
+    (tmp_path / "rows.csv").write_text("\n".join(["x,a: b,kind", *lines]))
+    text = 'data "rows.csv"\nclass p = "a: b" > 1'
+    (problem,) = results(text, file=str(tmp_path / "a.ns"), build=False).problems
+    assert problem.message == "the column a: b is no input" and "left out" in problem.help
+
+
+def test_a_failure_keeps_its_text_when_pickled_or_saved(tmp_path):
+    network = results(POINTS + "expect (1, 1) -> B", file="a.ns").network
+    network.save(tmp_path / "net.npz")
+    (failure,) = network.report.failures
+    assert failure.startswith("a.ns:3: expected")
+    assert pickle.loads(pickle.dumps(network)).report.failures == (failure,)
+    assert netspec.load(tmp_path / "net.npz").report.failures == (failure,)
 
 
 def test_reading_alone_builds_nothing():

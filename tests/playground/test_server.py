@@ -108,6 +108,17 @@ def test_a_dropped_file_stands_for_one_in_any_folder(answer):
     assert answer(ask="show", text=text, files={"rows.csv": dropped["key"]})["network"]["classes"] == ["a", "b"]
 
 
+def test_a_file_of_the_named_spec_is_read_again_once_it_changes(tmp_path):
+    rows = tmp_path / "rows.csv"
+    rows.write_text(ROWS)
+    session = Session(SPECS, tmp_path, Opened.of(str(rows)))
+    request = json.dumps({"ask": "probe", "syntax": "ns", "text": 'data "rows.csv" method voronoi', "inputs": [1]})
+    assert json.loads(session.answer(request))["text"] == "a"
+    rows.write_text(ROWS.replace(",a", ",c"))
+    os.utime(rows, (1, 1))
+    assert json.loads(session.answer(request))["text"] == "c"
+
+
 def test_any_file_can_be_named(tmp_path):
     netspec.compile(SPECS / "xor.ns").save(tmp_path / "net.npz")
     (tmp_path / "rows.csv").write_text(ROWS)

@@ -22,9 +22,13 @@ def test_a_word_is_not_hidden_by_the_gate_of_its_name(text):
     assert net.check("G1 < 16")
 
 
-def test_an_inner_signal_of_a_blif_file_is_not_taken_for_a_gate(tmp_path):
-    with pytest.raises(netspec.NetspecError, match="named G1"):
-        blif(tmp_path, AND + ".end").check("G1 == y")
+@pytest.mark.parametrize("name", ["m.blif", "m.eblif", "m.txt"])
+def test_an_inner_signal_of_a_blif_file_is_not_taken_for_a_gate(tmp_path, name):
+    (tmp_path / name).write_text(AND + ".end")
+    (tmp_path / "outer.ns").write_text(f'data "{name}"')
+    for source in (name, "outer.ns"):
+        with pytest.raises(netspec.NetspecError, match="named G1"):
+            netspec.compile(tmp_path / source).check("G1 == y")
 
 
 def test_a_bus_in_the_other_order_or_from_1_is_pointed_out(tmp_path):

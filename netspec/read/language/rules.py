@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Sequence
 from fractions import Fraction
 
+from netspec.model.complete_rows import ColumnLeftOut
 from netspec.model.conditions import NEVER, OTHERWISE, Condition, Logic
 from netspec.model.spec import Spec
 from netspec.model.words import bit_names
@@ -25,9 +25,10 @@ def later(rules: Sequence[Rule]) -> dict[str, tuple[str, str]]:
 
 def not_inputs(spec: Spec) -> dict[str, tuple[str, str]]:
     """The same for the columns of a data file that are no inputs."""
-    found = (re.fullmatch(r"left out column (.*?): (.*)", notice) for notice in spec.notices)
     barred = {
-        match[1]: (f"the column {match[1]} is no input", f"it was left out: {match[2]}") for match in found if match
+        notice.column: (f"the column {notice.column} is no input", f"it was left out: {notice.reason}")
+        for notice in spec.notices
+        if isinstance(notice, ColumnLeftOut)
     }
     if spec.label is not None:
         advice = "a rule reads the inputs; in an assert or a require, the class is called answer"

@@ -12,7 +12,7 @@ import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError, listing
-from netspec.model.complete_rows import too_many_texts
+from netspec.model.complete_rows import ColumnLeftOut, too_many_texts
 from netspec.model.domain import UNKNOWN, Column, Domain
 from netspec.numeric.exact import Floats, written
 from netspec.read.tables.cells import (
@@ -102,7 +102,7 @@ def _column(table: Table, block: Block, n: int, alone: bool) -> Column | None:
 
 
 def _leave_out(table: Table, n: int, reason: str) -> None:
-    table.notices.append(f"left out column {table.names[n] if table.named(n) else n + 1}: {reason}")
+    table.notices.append(ColumnLeftOut.of(table.names[n] if table.named(n) else n + 1, reason))
 
 
 def _is_empty(cells: Cells) -> bool:
