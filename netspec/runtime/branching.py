@@ -138,11 +138,11 @@ class _Translator:
                 return literals
         return [(signal, fires)]
 
-    def first_to_fire(self, taps: list[Tap]) -> int:
+    def first_to_fire(self, taps: list[Tap], by_logic_alone: bool) -> int:
         """A program for the rule "first"."""
         if (tree := self._decision_tree(taps)) is not None:
             return tree
-        if self._last_tap_takes_the_rest(taps):
+        if not by_logic_alone and self._last_tap_takes_the_rest(taps):
             return self.in_turn(taps[:-1], leaf(taps[-1][1]), alone=False)
         return self.in_turn(taps, leaf(NO_CLASS), alone=False)
 
@@ -233,8 +233,11 @@ def partitions(circuit: Circuit) -> tuple[Nodes, tuple[int, ...]] | None:
     return np.array(translator.flat_nodes, np.int32).reshape(-1, 3), roots
 
 
-def translate(circuit: Circuit) -> Program | None:
-    """The program, if the first layer is planes and the rest is logic."""
+def translate(circuit: Circuit, by_logic_alone: bool = False) -> Program | None:
+    """The program, if the first layer is planes and the rest is logic.
+
+    With `by_logic_alone` it assumes nothing about where the planes lie, so it holds when they are rounded too.
+    """
     if (
         circuit.rule not in ("first", "only", "binary")
         or len(circuit.layers) > _DEEPEST
@@ -248,7 +251,7 @@ def translate(circuit: Circuit) -> Program | None:
         if circuit.rule == "binary":
             root = translator.branch(taps[0][0], leaf(1), leaf(0))
         elif circuit.rule == "first":
-            root = translator.first_to_fire(taps)
+            root = translator.first_to_fire(taps, by_logic_alone)
         else:
             root = translator.in_turn(taps, leaf(NO_CLASS), alone=True)
     except _Unfit:
