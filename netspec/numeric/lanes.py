@@ -7,6 +7,7 @@ of a C-ordered array, and are not checked. Importing this module imports numba.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,25 @@ def total(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), code
 
 
+def _shuffled(builder: Any, a: Any, b: Any, order: Iterable[int]) -> Any:
+    picks = list(order)
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(picks))(picks))
+
+
+@_primitive(lambda *vectors: np.sum(vectors, axis=1))
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sums of four vectors of four lanes, as one vector."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def folded(first: Any, second: Any, left: list[int], right: list[int]) -> Any:
+            return builder.fadd(_shuffled(builder, first, second, left), _shuffled(builder, first, second, right))
+
+        ab, cd = (folded(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in (values[:2], values[2:]))
+        return folded(ab, cd, [0, 1, 6, 7], [2, 3, 4, 5])
+
+    return a(a, b, c, d), code
+
+
 @helper
 def maximum(a: Any, b: Any) -> Any:
     """The larger in each lane; `b` where either is NaN."""
@@ -134,9 +154,7 @@ def transpose(_: Any, source: Any, start: Any, centre: Any, scale: Any, target: 
     """
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def shuffled(a: Any, b: Any, order: Iterable[int]) -> Any:
-            picks = list(order)
-            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(picks))(picks))
+        shuffled = partial(_shuffled, builder)
 
         def address(which: int, line: int, vector: Vector) -> Any:
             array = context.make_array(signature.args[which])(context, builder, values[which])

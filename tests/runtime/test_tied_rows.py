@@ -9,8 +9,6 @@ import netspec
 from netspec.model.layer import Layer
 from netspec.runtime.engine import Engine
 from netspec.runtime.long_sums import UNDECIDED, LongSums
-from netspec.synthesis.one_layer.rules import WINNER
-from netspec.synthesis.one_layer.training import Settings, _Problem
 
 
 @pytest.mark.parametrize("form", ["layers", "winner"])
@@ -56,16 +54,3 @@ def test_long_sums_have_the_sign_that_fractions_give():
     decided = signs != UNDECIDED
     assert (signs[decided] == expected[decided]).all()
     assert decided.mean() > 0.7 and set(signs) == {-1, 0, 1, UNDECIDED}
-
-
-@pytest.mark.parametrize("scale", [1, 0.1, 1 / 7, 1e9])
-def test_the_perceptron_counts_ties_as_its_learning_loop_does(scale, monkeypatch):
-    rng = np.random.default_rng(0)
-    x = rng.integers(-1, 2, (500, 3)) * scale
-    targets = rng.integers(4, size=(500, 1)).astype(float)
-    problem = _Problem(x, targets, np.full((4, 4), Fraction(0)), Settings(WINNER, 1.0, 1), exact=False)
-    offers = rng.integers(-1, 2, (10, 4, 4)) * np.array([1.0] * 9 + [1e9])[:, None, None]
-    counts = [problem.mistakes(weights) for weights in offers]
-    assert (problem._whole_winners(offers[0]) is None) == (scale == 1 / 7)
-    monkeypatch.setattr(problem, "_whole_winners", lambda weights: None)
-    assert counts == [problem.mistakes(weights) for weights in offers]

@@ -216,3 +216,19 @@ def test_a_large_training_keeps_its_best_pass(classes):
                 w[given] -= row
         wrong.append((answers(rows) != y).sum())
     assert netspec.fit(x, y, method="perceptron", epochs=12, **ZEROS).report.wrong == min(wrong) < wrong[-1]
+
+
+@pytest.mark.parametrize("classes, inputs", [(2, 1), (2, 21), (3, 2), (4, 4), (9, 7)])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"margin": 0}, {"margin": 2.5, "rate": 0.5}, {"ties": "rest"}, {"learn_bias": False, "shuffle": True}],
+)
+def test_the_quick_passes_take_the_steps_of_the_general_loop(classes, inputs, options, monkeypatch):
+    """The rows are in tenths, so both work exactly, and they meet many ties."""
+    rng = np.random.default_rng(classes)
+    x, y = rng.integers(-1, 2, (400, inputs)) / 10, rng.integers(classes, size=400)
+    monkeypatch.setattr("netspec.analysis.convergence.diagnosis", lambda *_: ("not decided", "stalled"))
+    quick = netspec.fit(x, y, method="perceptron", epochs=5, **ZEROS, **options)
+    monkeypatch.setattr("netspec.synthesis.one_layer.training._Problem.counting_pass", lambda self: None)
+    general = netspec.fit(x, y, method="perceptron", epochs=5, **ZEROS, **options)
+    assert numbers(quick) == numbers(general) and quick.report.history == general.report.history

@@ -1,4 +1,4 @@
-"""The one learning loop for a single layer. It runs on exact numbers as Python, and on floats compiled."""
+"""The learning rules for a single layer, in one loop. It runs on exact numbers as Python, and on floats compiled."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec.numeric.exact import Ints
-from netspec.numeric.jit import reordering_helper, reordering_kernel
+from netspec.numeric.jit import helper, reordering_helper, reordering_kernel
 
 Numbers = NDArray[Any]
 
@@ -49,6 +49,24 @@ def _add(weights: Numbers, unit: int, step: Any, x: Numbers, row: np.uint64, bia
     weights[unit, x.shape[1]] += step * bias_input
 
 
+@helper
+def unit_errs(net: Any, target: Any, margin: Any, strict: bool) -> Any:
+    """Whether a unit must learn from a row. It has no branches, which would often be mispredicted."""
+    shortfall = max(margin, 0) - target * net
+    return (target != 0) & ((shortfall > 0) | ((shortfall == 0) & _tie_is_wrong(target, margin, strict)))
+
+
+@helper
+def _tie_is_wrong(target: Any, margin: Any, strict: bool) -> Any:
+    return (margin >= 0) | ((target > 0) == strict)
+
+
+@helper
+def winner_errs(lead: Any, own: int, rival: int, margin: Any) -> Any:
+    """The same, where the unit of the row's class leads its best rival by so much. Of equals, the first wins."""
+    return lead <= margin if margin >= 0 else (lead < 0) | ((lead == 0) & (rival < own))
+
+
 @reordering_helper
 def _steps_needed(shortfall: Any, gain: Any, must_exceed: bool) -> Any:
     """The fewest steps, each of this gain, that make up a shortfall."""
@@ -74,22 +92,16 @@ def learn(
     zero = one - one  # of the same type as the other numbers
     bias_input = one if learn_bias else zero
     bias = np.uint64(inputs)
-    single_unit = units == 1 and rule == UNITS
     updates = 0
     loss = zero
     for at in range(len(order)):
         row = np.uint64(order[at])  # unsigned, which spares the check for a negative position
-        if single_unit:  # the commonest case: pass over a row that is right as quickly as can be
-            nets[0] = net = _product(weights, 0, x, row) + weights[0, bias] * one
-            if net * targets[row, 0] > max(margin, 0):
-                continue
-        else:
-            for unit in range(0, units - 3, 4):
-                _four_products(weights, np.uint64(unit), x, row, nets)
-            for unit in range(units - units % 4, units):
-                nets[unit] = _product(weights, unit, x, row)
-            for unit in range(units):
-                nets[unit] += weights[unit, bias] * one
+        for unit in range(0, units - 3, 4):
+            _four_products(weights, np.uint64(unit), x, row, nets)
+        for unit in range(units - units % 4, units):
+            nets[unit] = _product(weights, unit, x, row)
+        for unit in range(units):
+            nets[unit] += weights[unit, bias] * one
         gain = bias_input * bias_input * rate  # what one step adds to this row's net input
         if exact_rate:
             for k in range(inputs):
@@ -103,8 +115,7 @@ def learn(
                 better = (nets[unit] > best) & (unit != own)
                 rival = unit if better else rival  # selections, since a branch here is often mispredicted
                 best = nets[unit] if better else best
-            own_margin = nets[own] - best
-            changed = own_margin <= margin if margin >= 0 else own_margin < 0 or (own_margin == 0 and rival < own)
+            changed = winner_errs(nets[own] - best, own, rival, margin)
             if changed:
                 step = rate
                 for unit in range(units if exact_rate else 0):
@@ -123,12 +134,12 @@ def learn(
                     changed = changed or error != 0
                     loss += error * error
                     _add(weights, unit, rate * error, x, row, bias_input)
-                elif target != 0:
-                    shortfall = max(margin, 0) - target * nets[unit]
-                    tie_is_wrong = margin >= 0 or (target > 0) == strict
-                    if shortfall > 0 or (shortfall == 0 and tie_is_wrong):
-                        step = rate * _steps_needed(shortfall, gain, tie_is_wrong) if exact_rate else rate
-                        _add(weights, unit, step * target, x, row, bias_input)
-                        changed = True
-        updates += changed
+                elif unit_errs(nets[unit], target, margin, strict):
+                    step = rate
+                    if exact_rate:
+                        shortfall = max(margin, 0) - target * nets[unit]
+                        step = rate * _steps_needed(shortfall, gain, _tie_is_wrong(target, margin, strict))
+                    _add(weights, unit, step * target, x, row, bias_input)
+                    changed = True
+        updates += 1 if changed else 0
     return updates, loss

@@ -36,7 +36,7 @@ def _conventions(spec: Spec, settings: Settings, start: Numbers, fictive: bool) 
         if settings.margin is not None:
             when = f"the target's unit d leads the best other unit i by at most {written(settings.margin)}"
         update = f"When {when}, w[i] -= rate x and w[d] += rate x"
-        lines.append(f"The units are {names}. The largest wins; of equals, the first.")
+        lines.append(f"The units are {names}. The largest wins; in a tie, the first.")
     else:
         when = "On a wrong output" if settings.margin is None else f"When d net <= {written(settings.margin)}"
         update = f"{when}, w += rate d x"

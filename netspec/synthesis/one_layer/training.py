@@ -12,17 +12,19 @@ import numpy as np
 
 from netspec.base import limits
 from netspec.base.errors import NetspecError
-from netspec.base.lazy import cached_property
 from netspec.base.progress import stage
 from netspec.numeric import jit
 from netspec.numeric.exact import SHORT, Bools, Floats, Ints, decimal_wholes, fraction, short_wholes, wholes
-from netspec.synthesis.one_layer.rules import DELTA, WINNER, Numbers, learn
+from netspec.synthesis.one_layer.rules import DELTA, UNITS, WINNER, Numbers, learn
 
 DELTA_DIGITS = 30  # the delta rule's exact numbers grow with every step, so they are rounded to these
 _EXACT_ROWS = 200  # a training up to this size is exact
 _EXACT_TERMS = 30_000  # and up to so many rows times weights
 _FLOAT_PLACES = 22  # the last power of ten that a float holds exactly
 _DIVERGED = 1e250  # a squared error at which the delta rule has run away
+
+# (the rows to present, the weights to change) -> the number of updates, and of rows that were wrong before them
+_CountingPass = Callable[[Ints, Floats], tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -125,31 +127,19 @@ class _Problem:
         updates, loss = self._learn(*arrays, settings.rule, *steps, settings.strict, settings.learn_bias)
         return updates, float(loss)
 
-    def mistakes(self, weights: Numbers) -> int:
-        """The number of rows that these weights get wrong."""
+    def counting_pass(self) -> _CountingPass | None:
+        """A quicker form of `present`, if there is one for these settings."""
         settings = self.settings
-        if (winners := self._whole_winners(weights)) is not None:
-            return int(np.count_nonzero(winners != self.targets[:, 0]))
-        arrays = self.x, self.one, self.targets, np.arange(len(self.x)), weights, self.nets.copy()
-        no_steps = 0.0, False, -1.0  # a rate of 0, and no margin
-        return int(self._learn(*arrays, settings.rule, *no_steps, settings.strict, settings.learn_bias)[0])
-
-    @cached_property
-    def _whole_rows(self) -> bool:
-        return all((rows == np.rint(rows)).all() for rows in (self.x[:64], self.x))
-
-    def _whole_winners(self, weights: Numbers) -> Ints | None:
-        """Each row's winning unit, if all the sums are exact. The runtime's quicker loop then finds the same ones."""
-        if not (self.settings.rule == WINNER and self._whole_rows and (weights == np.rint(weights)).all()):
+        suitable = settings.rule == WINNER or (settings.rule == UNITS and len(self.weights) == 1)
+        if self.x.dtype == object or settings.rate is None or not suitable:
             return None
         with jit.loading:
             if not jit.enabled():
                 return None
-            from netspec.runtime.whole_winner import WholeWinner
-        units = np.column_stack([weights[:, :-1], weights[:, -1] * self.one])
-        winners = np.empty(len(self.x), np.int64)
-        left = WholeWinner(units, np.arange(len(units))).classify(self.x, winners)
-        return None if len(left) else winners
+            from netspec.synthesis.one_layer.float_passes import unit_pass, winner_pass
+        present = winner_pass if settings.rule == WINNER else unit_pass
+        numbers = self.one, self.one * settings.learn_bias, self._rate, self._margin, settings.strict
+        return lambda order, weights: present(self.x, self.targets, order, weights, *numbers)
 
 
 def _fractions(values: Numbers, scale: int) -> Numbers:
@@ -224,30 +214,25 @@ def _wins(nets: Floats, classes: Ints) -> Bools:
     return wins
 
 
-class _ParallelPocket:
-    """The same for a large multiple perceptron: another core counts while the next pass runs.
+class _CountingPocket:
+    """The same, for passes that count the wrong rows of the weights that they begin with."""
 
-    A single unit's pass is bound by memory, and would only be slowed.
-    """
-
-    def __init__(self, problem: _Problem) -> None:
+    def __init__(self, problem: _Problem, counting_pass: _CountingPass) -> None:
         self.problem = problem
+        self.counting_pass = counting_pass
         self.kept = problem.weights
         self.wrong = np.inf
-        self._start(problem.weights)
 
-    def offer(self, weights: Numbers) -> None:
-        self.best()
-        self._start(weights)
-
-    def _start(self, weights: Numbers) -> None:
-        self.offered = weights.copy()
-        self.count = jit.aside(self.problem.mistakes, self.offered)
+    def present(self, order: Ints, weights: Floats) -> int:
+        before = weights.copy()
+        updates, wrong = self.counting_pass(order, weights)
+        if wrong <= self.wrong:
+            self.kept = before
+            self.wrong = wrong
+        return updates
 
     def best(self) -> Numbers:
-        if (wrong := self.count.result()) <= self.wrong:
-            self.kept = self.offered
-            self.wrong = wrong
+        self.present(np.arange(len(self.problem.x)), self.problem.weights.copy())  # to count for the last weights
         return self.kept
 
 
@@ -264,10 +249,11 @@ def train(x: Floats, targets: Floats, start: Numbers, settings: Settings) -> Out
     with localcontext(Context(DELTA_DIGITS, traps=[])), np.errstate(all="ignore"):
         problem = _Problem(x, targets, start, settings, exact)
         outcome = Outcome(start, exact)
-        pocket: _Pocket | _ParallelPocket | None = None
-        if settings.rule != DELTA:
-            large = not exact and settings.rule == WINNER and len(x) * start.size > 1 << 20
-            pocket = _ParallelPocket(problem) if large else _Pocket(problem, x, targets)
+        pocket: _Pocket | _CountingPocket | None = None
+        if counting_pass := problem.counting_pass():
+            pocket = _CountingPocket(problem, counting_pass)
+        elif settings.rule != DELTA:
+            pocket = _Pocket(problem, x, targets)
         finds_repeats = exact and settings.stop_on_repeat and settings.shuffle is None
         seen = set()
         with stage("Training", settings.epochs) as progress:
@@ -296,9 +282,11 @@ def _settled(before: Numbers, after: Numbers) -> bool:
 
 
 def _pass(
-    problem: _Problem, order: Ints, epoch: int, pocket: _Pocket | _ParallelPocket | None, outcome: Outcome
+    problem: _Problem, order: Ints, epoch: int, pocket: _Pocket | _CountingPocket | None, outcome: Outcome
 ) -> tuple[int, float]:
     """An exact pass goes a row at a time, so that the pocket and the trace see every update."""
+    if isinstance(pocket, _CountingPocket):
+        return pocket.present(order, problem.weights), 0.0
     updates = 0
     loss = 0.0
     for rows in order[:, None] if outcome.exact else [order]:
