@@ -27,7 +27,7 @@ def _advice(spec: Spec, rule: Rule, stall: Stall) -> tuple[str, str]:
         for_classes = "compact or hulls" if spec.from_data else "voronoi or hulls"
         better = "gates" if spec.outputs else for_classes
         why = "\n".join(
-            f"Separability of {name} is {result}" if name else f"Separability is {result}"
+            f"The output {name} is {result.text}" if name else f"The classes are {result.text}"
             for name, result in refuted.items()
         )
         return "none", f"No single layer can get every row right. Use method {better}, or backprop.\n{why}"
@@ -35,12 +35,12 @@ def _advice(spec: Spec, rule: Rule, stall: Stall) -> tuple[str, str]:
     if result.enclosed and rule == "only":
         advice = (
             f"No plane separates {listing(result.enclosed)} from the rest, so independent units cannot converge. "
-            "The multiple perceptron can: leave out independent = true."
+            "Units that are trained together can: leave out independent = true."
         )
     elif stall.converges_in:
         advice = (
-            f"The rows are separable, so more passes will do it: it converges in {counted(stall.converges_in, 'pass')} "
-            "as it is, so raise epochs."
+            "The rows are separable, so more passes will do it: "
+            f"with these settings it converges in {counted(stall.converges_in, 'pass')}, so raise epochs."
         )
     elif stall.learns_bias:
         advice = "The rows are separable, so more passes will do it: raise epochs."

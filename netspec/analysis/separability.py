@@ -47,18 +47,28 @@ class Separability:
     exact: bool = True  # false for terms in hundreds of dimensions, which hold to rounding only
 
     def __str__(self) -> str:
+        return f"{self.verdict}: {self.text}"
+
+    @property
+    def text(self) -> str:
         return "\n  ".join([self.headline, *self.witness])
 
     @property
     def headline(self) -> str:
         if self.verdict == "strong":
-            return "strong: a plane separates each class from all the rest"
+            return "linearly separable, since a plane separates each class from all the rest"
         if self.verdict == "linear":
-            return f"linear: a multiple perceptron fits, but no plane separates {listing(self.enclosed)} from the rest"
+            return (
+                "linearly separable, since one layer gets every row right if its largest unit gives the class, "
+                f"but no plane separates {listing(self.enclosed)} from the rest"
+            )
         if self.point is None:
-            return "none: no two hulls meet, yet no multiple perceptron fits"
-        pair = dict.fromkeys(term.label for term in self.terms)
-        return f"none: the hulls of {' and '.join(map(str, pair))} share the point {_short_point(self.point)}"
+            return "not linearly separable, since no weights get all these rows right, though no two convex hulls meet"
+        pair = " and ".join(map(str, dict.fromkeys(term.label for term in self.terms)))
+        return (
+            f"not linearly separable, since the convex hulls of {pair} share the point {_short_point(self.point)}, "
+            "which is a weighted mean of the points of each"
+        )
 
     @property
     def witness(self) -> list[str]:
@@ -67,7 +77,7 @@ class Separability:
             return [f"{label}: {linear_text(plane, self.inputs)} {ending}" for label, plane in self.planes.items()]
         if self.point is None:
             lines = [f"{_short(t.share)} x ({t.label} > {t.rival} at {_short_point(t.point)})" for t in self.terms]
-            return [*lines, "add up to 0 > 0, whatever the weights"]
+            return [*lines, "these add up to 0 > 0, whatever the weights, so they cannot all hold"]
         lines = []
         for label in dict.fromkeys(term.label for term in self.terms):
             own = [term for term in self.terms if term.label == label]

@@ -265,7 +265,7 @@ def _notices(found: Comparison, built_from: Spec | None) -> list[str]:
 def _row_notices(result: Result) -> list[str]:
     notices = []
     for column, count in result.scores["refused_gaps"].items():
-        rows = f"{counted(count, 'row')} with a gap in {column}, where the training rows had none"
+        rows = f"{counted(count, 'row')} with a missing value in {column}, where the training rows had none"
         notices.append(f"no answer for {rows}; auto(gaps=true) answers such rows")
     for column, count in result.scores["new_categories"].items():
         rows = f"{counted(count, 'row')} with a category of {column} that the training rows lacked"

@@ -16,15 +16,24 @@ from netspec.cli.sources import Source, finish, takes_source
 
 
 @click.command()
-@takes_source("SOURCE")
-@click.option("--point", "points", metavar="X,Y", multiple=True, help="Follow this input through the units.")
+@takes_source("NET")
+@click.option("--point", "points", metavar="X,Y", multiple=True, help="Work through the network for this input.")
 @click.option(
-    "-o", "--output", metavar="FILE", callback=output_name, help="Its extension: .html (with pictures) .md .tex"
+    "-o",
+    "--output",
+    metavar="FILE",
+    callback=output_name,
+    help="Write the explanation to this .html (with pictures), .md or .tex file.",
 )
-@click.option("--format", "style", type=click.Choice(["text", "md", "tex", "html"]), help="Of standard output.")
+@click.option(
+    "--format", "style", type=click.Choice(["text", "md", "tex", "html"]), help="The format of standard output."
+)
 @fictive_option
 def explain(source: Source, points: tuple[str, ...], output: str | None, style: str | None, fictive: bool) -> None:
-    """Show the design step by step; for a learned network, its columns and rules."""
+    """Explain how a network was built, step by step.
+
+    For a network that was learned from a table, show which columns matter and the rules that it found.
+    """
     from netspec import api
     from netspec.cli.answers import read_point
     from netspec.explain.explanation import Explanation, style_of

@@ -69,9 +69,10 @@ _network_output = click.option(
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="netspec-compiler")
 def main() -> None:
-    """Construct small, exact neural networks.
+    """Build small neural networks that you can read, prove and export.
 
-    SOURCE is a spec (.ns, .yaml) or a data file. NET is a saved network or a SOURCE.
+    In the commands, SOURCE is a data file such as a CSV table, or a spec: a .ns or .yaml file that says what the
+    network must do. NET is a saved network, or a SOURCE, which is then compiled first.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -83,7 +84,10 @@ def main() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @fictive_option
 def compile_command(source: Source, output: str | None, as_json: bool, fictive: bool) -> None:
-    """Build a network, verify it, and print its weights."""
+    """Build a network, check it, and print its weights.
+
+    SOURCE is a spec (.ns, .yaml), or a data file such as a CSV table with the class in its last column.
+    """
     _share_standard_output({"--json": as_json, "-o": is_standard_output(output)})
     _present(source.compiled([output]), output, as_json, fictive)
 
@@ -115,14 +119,19 @@ def _present(network: Network, output: str | None, as_json: bool, fictive: bool,
 @takes_source("NET")
 @click.argument("data", required=False)
 @click.option("--trace", is_flag=True, help="Print every step, in exact decimals.")
-@click.option("--format", "style", type=click.Choice(["text", "csv", "md", "tex"]), help="Of the trace.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "csv", "md", "tex"]),
+    help="The format of the trace. It implies --trace.",
+)
 @_network_output
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @click.option(
     "--plot",
     metavar="FILE",
     callback=output_name,
-    help="Draw each pass's mistakes or loss, and in 2-D the moving line.",
+    help="Draw the mistakes or the loss of each pass, and with two inputs, how the boundary moves.",
 )
 @fictive_option
 def train(
@@ -135,7 +144,7 @@ def train(
     plot: str | None,
     fictive: bool,
 ) -> None:
-    """Train a spec, or go on training any network on DATA."""
+    """Train a spec's network, or train any network on DATA."""
     from netspec.cli.training import trained
 
     trace = trace or style is not None
@@ -155,17 +164,23 @@ def train(
 @main.command()
 @takes_source("NET")
 @click.argument("data", required=False)
-@click.option("--point", "points", metavar="X,Y", multiple=True, help="One input, in place of DATA. Repeatable.")
+@click.option(
+    "--point", "points", metavar="X,Y", multiple=True, help="One row to answer, in place of DATA. Repeatable."
+)
 @click.option("-o", "--output", metavar="FILE", callback=output_name, help="Write the CSV here.")
-@click.option("--probabilities", is_flag=True, help="Add a column for each class.")
-@click.option("--why", is_flag=True, help="Add the rule and its line, or the columns that decided.")
+@click.option("--probabilities", is_flag=True, help="Add the probability of each class.")
+@click.option("--why", is_flag=True, help="Add the reason for each answer: a rule, or the columns that decided it.")
 @click.option("--radius", is_flag=True, help="Add how far each row can move before its class changes.")
-@click.option("--norm", type=click.Choice(["linf", "l2"]), help="Of the radius. Default: linf.")
+@click.option(
+    "--norm",
+    type=click.Choice(["linf", "l2"]),
+    help="Measure the radius as the largest move in any one column (linf, the default), or in a straight line (l2).",
+)
 @click.option(
     "--seconds",
     type=click.FloatRange(0, min_open=True),
     metavar="S",
-    help=f"For each radius. Default: {RADIUS_SECONDS}.",
+    help=f"The time limit for each radius. Default: {RADIUS_SECONDS}.",
 )
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column of DATA, such as an ID. Repeatable.")
 @click.option("--raw", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run as a formula.")
@@ -182,7 +197,10 @@ def run(
     keep: tuple[str, ...],
     raw: bool,
 ) -> None:
-    """Answer each row of DATA (- for standard input), as CSV."""
+    """Print the network's answer for each row, as CSV.
+
+    DATA is a data file, or - for standard input.
+    """
     from netspec.cli.answers import Extras, read_point, write_answers
     from netspec.read.data import Batch
 
@@ -214,17 +232,27 @@ def run(
 
 @main.command("eval")
 @takes_source("SOURCE", method=False)
-@click.option("--method", "methods", metavar="M", multiple=True, help="As in a spec. Repeat it to compare methods.")
+@click.option(
+    "--method",
+    "methods",
+    metavar="M",
+    multiple=True,
+    help="How to build the network, written as in a spec. Repeat it to compare methods.",
+)
 @click.option("--test", metavar="FILE", help="Labelled rows to test on. SOURCE may then be a saved network.")
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate, in N folds. Default: 5.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Of the folds. Default: 0.")
-@click.option("--group", metavar="COLUMN", help="Keep rows with the same value here in one fold. It is no input.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="The seed that shuffles rows into folds. Default: 0.")
+@click.option(
+    "--group",
+    metavar="COLUMN",
+    help="Keep rows that share a value in this column in one fold. The network does not read the column.",
+)
 @click.option("--ordered", is_flag=True, help="The rows are in time order: train only on earlier rows.")
 @click.option("--min-accuracy", metavar="A", help="Exit with 1 below this accuracy, as in 0.95 or 95%.")
-@click.option("--sweep", is_flag=True, help="Measure the method at several sizes.")
-@click.option("--plot", metavar="FILE", callback=output_name, help="Draw the sweep. Its extension: .svg .png .pdf")
+@click.option("--sweep", is_flag=True, help="Measure accuracy at several sizes of network.")
+@click.option("--plot", metavar="FILE", callback=output_name, help="Draw the sweep in this .svg, .png or .pdf file.")
 @click.option("--precision", type=click.Choice(PRECISIONS), help="Measure the C that export writes at this precision.")
-@click.option("--check", metavar="DATA", help="With --precision: the rows that export would be given.")
+@click.option("--check", metavar="DATA", help="With --precision: the rows that you would give to export --check.")
 @click.option("--jobs", type=int, metavar="N", help="Run the fits in N processes. -1: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the fits on the Dask cluster that has this scheduler.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
@@ -243,11 +271,13 @@ def eval_command(source: Source, as_json: bool, **options: Any) -> None:
 @main.command("plot")
 @takes_source("NET")
 @click.option(
-    "-o", "--output", metavar="FILE", callback=output_name, required=True, help="Its extension: .svg .png .pdf"
+    "-o", "--output", metavar="FILE", callback=output_name, required=True, help="The .svg, .png or .pdf file to write."
 )
 @click.option("--network", "layers", is_flag=True, help="Draw the layers and their weights.")
-@click.option("--axes", metavar="A,B", default="", help="The inputs to draw along. Default: a telling pair.")
-@click.option("--at", metavar="NAME=VALUE", multiple=True, help="Where to hold another input. Repeatable.")
+@click.option("--axes", metavar="A,B", default="", help="The inputs to use as axes. By default, netspec chooses.")
+@click.option(
+    "--at", metavar="NAME=VALUE", multiple=True, help="The value of an input that is not an axis. Repeatable."
+)
 @click.option("--data", metavar="FILE", help="Labelled rows to draw, in place of the spec's.")
 @click.option("--steps", is_flag=True, help="Draw the design as steps: points, hulls, cells, clusters and network.")
 @fictive_option
@@ -261,7 +291,7 @@ def plot_command(
     steps: bool,
     fictive: bool,
 ) -> None:
-    """Draw the decision regions, the network itself, or the steps of its design."""
+    """Draw a network's answers, its layers or its design."""
     from netspec.cli.pictures import plot
 
     if layers and (axes or at or data):
@@ -272,20 +302,42 @@ def plot_command(
 @main.command()
 @takes_source("NET")
 @click.option(
-    "-o", "--output", metavar="FILE", callback=output_name, required=True, help=f"Its extension: {' '.join(FORMATS)}"
+    "-o",
+    "--output",
+    metavar="FILE",
+    callback=output_name,
+    required=True,
+    help=f"The file to write. Its extension chooses the format: {' '.join(FORMATS)}",
 )
 @click.option(
-    "--precision", type=click.Choice(PRECISIONS), default="float64", help="Floats: ONNX and C. Ints: C and Verilog."
+    "--precision",
+    type=click.Choice(PRECISIONS),
+    default="float64",
+    help="The number type. ONNX and C take float64 (the default) and float32. C and Verilog take int and int8.",
 )
-@click.option("--check", metavar="DATA", help="More points that ONNX, C or Verilog must answer as netspec does.")
-@click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Fail if the tables (int8: and code) take more.")
-@click.option("--target", type=click.Choice(list(TARGETS)), help="For C: the chip whose costs to print.")
+@click.option(
+    "--check",
+    metavar="DATA",
+    help="A data file of more rows on which to compare the ONNX, C or Verilog with netspec's answers.",
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Fail if the weight tables take more than N bytes. For int8, the code counts too.",
+)
+@click.option(
+    "--target", type=click.Choice(list(TARGETS)), help="For C: the chip for which to print flash, RAM and cycles."
+)
 @click.option("--testbench", metavar="FILE", callback=output_name, help="For Verilog: also write a test bench here.")
 @fictive_option
 def export(
     source: Source, output: str, precision: str, check: str | None, testbench: str | None, **options: Any
 ) -> None:
-    """Write a network as a weight table, a graph, ONNX, C, BLIF or Verilog."""
+    """Write a network in another format, such as C or ONNX.
+
+    The other formats are weight tables, graphs, a spec, BLIF and Verilog.
+    """
     spare_inputs([check], [output, testbench])
     network = source.network([output, testbench])
     with showing_progress():

@@ -31,7 +31,9 @@ _FOREIGN = (
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 fictive_option = click.option(
-    "--fictive", is_flag=True, help="Show each threshold as the weight of a fictive input of -1."
+    "--fictive",
+    is_flag=True,
+    help="In place of biases, show thresholds: the weights of an extra input that is always -1.",
 )
 
 

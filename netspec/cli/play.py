@@ -21,7 +21,12 @@ _USUAL_PORT = 8423  # a browser keeps the page's work by its address, so this is
 
 @click.command()
 @click.argument("spec", required=False)
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help=f"Default: {_USUAL_PORT}, or any free one.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help=f"The port to listen on. Default: {_USUAL_PORT}, or any free one.",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option("--static", "folder", metavar="DIR", help="Write the page as a site that needs no server.")
 def play(spec: str | None, port: int | None, no_browser: bool, folder: str | None) -> None:

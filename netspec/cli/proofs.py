@@ -24,7 +24,7 @@ _seconds = click.option(
     type=click.FloatRange(0, min_open=True),
     default=PROOF_SECONDS,
     metavar="S",
-    help=f"For each proof. Default: {PROOF_SECONDS}.",
+    help=f"The time limit for each proof. Default: {PROOF_SECONDS}.",
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 
@@ -32,9 +32,11 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print the results 
 @click.command()
 @takes_source("NET")
 @click.argument("more", metavar="[NET]...", nargs=-1)
-@click.option("--assert", "assertions", metavar="TEXT", multiple=True, help="What must hold everywhere. Repeatable.")
-@click.option("--property", "properties", metavar="FILE", multiple=True, help="The same, in VNN-LIB. Repeatable.")
-@click.option("--against", metavar="SPEC", help="A spec whose rows, rules and promises each NET must meet.")
+@click.option(
+    "--assert", "assertions", metavar="TEXT", multiple=True, help="A claim to prove for every input. Repeatable."
+)
+@click.option("--property", "properties", metavar="FILE", multiple=True, help="A claim in a VNN-LIB file. Repeatable.")
+@click.option("--against", metavar="SPEC", help="A spec whose rows, rules, expects and assertions each NET must meet.")
 @_seconds
 @_json
 def check(
@@ -46,7 +48,10 @@ def check(
     seconds: float,
     as_json: bool,
 ) -> None:
-    """Prove assertions about networks, or mark networks against a spec."""
+    """Prove claims about a network, or test it against a spec.
+
+    Each result is "holds", "violated" or "unknown". The exit status is 0 only if every result is "holds".
+    """
     from netspec.analysis.proving.results import Result
 
     if not (assertions or properties or against) and (source.saved or source.is_table):
@@ -104,11 +109,20 @@ def _checked(
 @click.command()
 @takes_source("OLD")
 @click.argument("new", metavar="NEW")
-@click.option("--tolerance", type=click.FloatRange(0), default=0, metavar="T", help="For real outputs. Default: 0.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="T",
+    help="How far a real output may move and still count as the same. Default: 0.",
+)
 @_seconds
 @_json
 def diff(source: Source, new: str, tolerance: float, seconds: float, as_json: bool) -> None:
-    """Show each change of class between two networks, or prove that there is none."""
+    """Find inputs on which two networks differ.
+
+    It shows an input for each change of class, or proves that the answers are the same for every input.
+    """
     from netspec.analysis.proving.differences import differences
 
     # The options for reading a file are meant for whichever side is not a finished network.

@@ -166,15 +166,15 @@ def takes_source(name: str, method: bool = True) -> Callable[[Callable[..., None
             has_data = any(rest.get(name) for name in ("data", "test", "check"))
             command(Source(path, method, label, ignore, dialect, outputs, weight, has_data), **rest)
 
-        methods = f"The method and its options, as in a spec: {', '.join(METHODS)}."
+        methods = f"How to build the network, written as in a spec: {', '.join(METHODS)}."
         for parameter in (
-            click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
-            click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
+            click.option("--header/--no-header", default=None, help="Whether a data file has a header row."),
+            click.option("--decimal", metavar="MARK", help="The decimal mark of a data file: . or ,"),
             click.option("--delimiter", metavar="MARK", help="What separates cells: a character, tab or space."),
-            click.option("--encoding", metavar="NAME", help="Of text files that are not UTF-8."),
+            click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8."),
             click.option("--weight", metavar="COLUMN", help="A column that says how much each row counts."),
             click.option(
-                "--outputs", metavar="COLUMN", multiple=True, help="A real output, for regression. Repeatable."
+                "--outputs", metavar="COLUMN", multiple=True, help="A column of numbers to predict. Repeatable."
             ),
             click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
             click.option("--label", metavar="COLUMN", help="The class column, by name or number. Default: the last."),

@@ -16,10 +16,10 @@ _MOST_UNUSED = 60
 _WIGGLE = 0.05  # of a curve's height: a smaller move is not called a rise or a fall
 _FLAT = 0.4  # a curve that is lower than this share of the mean change of single rows hides the column's effect
 _COSTS: dict[Measure, str] = {
-    "accuracy": "The figure is the accuracy that is lost, in percentage points,",
-    "log loss": "The figure is the growth of the log loss",
-    "error": "The figure is the growth of the root-mean-square error",
-    "relative error": "The figure is the growth of the root-mean-square error, in each output's standard deviations,",
+    "accuracy": "the accuracy that is lost, in percentage points,",
+    "log loss": "how much the log loss grows",
+    "error": "how much the root-mean-square error grows",
+    "relative error": "how much the root-mean-square error grows, in each output's standard deviations,",
 }
 
 
@@ -35,15 +35,16 @@ def columns_step(found: Effects) -> Step:
     phrases = [_phrase(found, each) if n < _MOST_PHRASES else "" for n, each in enumerate(shown)]
     rows = list(zip(names, figures, phrases, strict=True))
     plain = [f"{name:<{name_width}}  {figure:>{figure_width}}  {phrase}".rstrip() for name, figure, phrase in rows]
-    lines: list[Block] = [Table([("column", "figure", "phrase"), *rows], plain)]
+    lines: list[Block] = [Table([("column", "importance", "effect"), *rows], plain)]
     if len(found.ranking) > len(shown):
         lines.append(f"... and {counted(len(found.ranking) - len(shown), 'more column')}")
     if found.unused:
         lines.append(f"Not used: {listing((columns[n].name for n in found.unused), _MOST_UNUSED)}.")
     answer = "output" if found.circuit.targets else "probability"
     intro = (
-        f"{_COSTS[found.measure]} when the column is shuffled among {counted(len(found.sample), 'row')}. "
-        f"The phrase gives the mean {answer} when rows are given one value there, and keep their others."
+        f"The number is a column's importance: {_COSTS[found.measure]} when its values are shuffled among "
+        f"{counted(len(found.sample), 'row')}. Its effect follows: how the mean {answer} changes when every row is "
+        "given the same value in that column, and keeps its other values."
     )
     return Step("Columns", intro, lines)
 
@@ -56,7 +57,7 @@ def _phrase(found: Effects, importance: Importance) -> str:
     heights = np.ptp(curve.means, axis=0)
     answer = 1 if len(circuit.classes) == 2 else int((heights / found.scales).argmax())
     if heights[answer] < _FLAT * importance.change[answer] and not curve.partial:
-        return "acts together with other columns, and little on average"
+        return "its effect depends on other columns, and is small on average"
     means = curve.means[:, answer]
     if circuit.targets:
         subject = circuit.targets[answer].name

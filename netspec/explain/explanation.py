@@ -103,7 +103,7 @@ class Explanation:
             checked = f" Its root-mean-square error on {counted(report.rows, 'row')} is {error:.4g}."
         elif report.rows:
             checked = f" It gets {report.rows - report.wrong:,} of {report.rows:,} rows right."
-        return [f"A network by method {report.method}.{checked}"] if report.method else []
+        return [f"This network was made by method {report.method}.{checked}"] if report.method else []
 
     def _failures(self) -> list[str]:
         return [line for failure in self.report.failures for line in f"Failed: {failure}".splitlines()]

@@ -26,12 +26,12 @@ def guard_steps(spec: Spec | None, reasons: Reasons, report: Report) -> list[Ste
         if len(reasons.rules) > _MOST_RULES:
             lines.append(f"... and {counted(len(reasons.rules) - _MOST_RULES, 'more rule')}")
         intro = "The first of these that holds gives the class. The network below answers everywhere else."
-        steps.append(Step("Rules in front", intro, lines))
+        steps.append(Step("Rules that come first", intro, lines))
     if reasons.bans:
         intro = "Where one of these applies, only the answers that it allows can win."
         steps.append(Step("Requires", intro, list(dict.fromkeys(ban.text for ban in reasons.bans))))
     if against := report.overruled_rows:
-        intro = "Their labels are against a rule or a require, so nothing was learned from them."
+        intro = "A rule or a require contradicts the labels of these rows, so nothing was learned from them."
         steps.append(Step("Overruled rows", intro, [f"{counted(len(against), 'row')}, on lines {listing(against)}"]))
     return steps
 

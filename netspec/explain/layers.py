@@ -9,11 +9,18 @@ from netspec.base.errors import counted
 from netspec.explain.formulas import Formula, locate
 from netspec.explain.step import MOST_LINES, MOST_TERMS, Block, Line, Math, Step, Table, first_groups, first_lines
 from netspec.explain.working import Working
+from netspec.export.tables.content import short_readout_note
 from netspec.export.tables.terminal import aligned, table_cells
 from netspec.model.circuit import Circuit
-from netspec.model.readout import RULES
 
-_PLANES = "Each unit fires on the side of its plane where the left side is positive, and on the plane unless strict."
+_PLANES = (
+    "Each unit of the first layer has a plane, with the equation below. The unit fires where the left side of the "
+    "equation is above 0. It also fires on the plane itself, unless it is marked strict."
+)
+_HALF_SPACES = (
+    "A plane divides the inputs into two half-spaces. In these formulas, a unit's name stands for the half where it "
+    'fires, and "not" before the name stands for the other half.'
+)
 _BISECTORS = (
     " The bisector of two points is the plane that is equally far from both. Its weights are in proportion to the "
     "difference of the points, and it passes through their midpoint."
@@ -23,8 +30,14 @@ _SCALED_BISECTORS = (
     "are in proportion to the difference of the points, with a factor for each axis, and it passes through their "
     "midpoint."
 )
-_TERMS = 'A term has the weight 1, or -1 after "not", so it adds 1 where it holds and -1 where it does not.'
-_LEARNED_SITES = "The method learned a few sites, which need not be points of the spec, and a measure of distance."
+_TERMS = (
+    'A term is the name of a unit, with the weight 1, or a name after "not", with the weight -1. '
+    "So each term adds 1 where it holds, and -1 where it does not."
+)
+_LEARNED_SITES = (
+    "The method learned a measure of distance, and a few points that stand for the classes, called sites. "
+    "They need not be points of the spec."
+)
 
 
 def unit_steps(working: Working, method: str) -> list[Step]:
@@ -94,12 +107,12 @@ def _planes(working: Working) -> Step:
 
 def net_inputs(working: Working, method: str) -> Step:
     circuit = working.circuit
-    intro: list[str | Math] = [f"The rule: {RULES[circuit.rule]}."]
+    intro: list[str | Math] = ["A unit's net input is its weighted sum plus its bias. ", short_readout_note(circuit)]
     if working.found.sites:
         axes = ", on standardised axes," if working.found.metric else ""
         intro.append(f" Each unit belongs to a point, and the unit of the nearest point{axes} is the largest.")
         if not axes:
-            intro += [" That is since ", Math("|x - p|^2 = |x|^2 - 2 (p.x - |p|^2 / 2)"), " for a point ", Math("p")]
+            intro += [" This is because ", Math("|x - p|^2 = |x|^2 - 2 (p.x - |p|^2 / 2)"), " for a point ", Math("p")]
             intro += [", and ", Math("|x|^2"), " is the same for all of them."]
     elif method == "compact":
         intro.append(f" {_LEARNED_SITES} Each site has a unit, which is the largest where that site is the nearest.")
@@ -121,24 +134,25 @@ def _half_spaces(circuit: Circuit) -> Step:
         return Line(formula.math(f"{formula.word(circuit.meanings[tap])} = {formula.logic(tap)}"))
 
     lines = first_lines(map(line, circuit.taps.tolist()), len(circuit.taps), "class")
-    return Step("Half-spaces", "H1 is the side on which that unit fires.", lines)
+    return Step("Half-spaces", _HALF_SPACES, lines)
 
 
 def _ands(working: Working, method: str) -> list[Step]:
     found = working.found
     signals = _units(working.circuit, "and")
     title = "AND units"
-    intro = "An AND unit fires where all its terms hold."
+    intro = "An AND unit fires where all the terms of its formula hold."
     if found.sites:
         title = "Cells"
         axes = ", on the standardised axes" if found.metric else ""
-        intro = f"The Voronoi cell of a point is the inputs that are nearer to it than to the others{axes}. {intro}"
+        intro = f"The Voronoi cell of a point holds the inputs nearer to it than to any other point{axes}. {intro}"
     elif found.members and method == "hulls":
         title = "Clusters"
         intro = f"Each class is split into clusters whose convex hulls do not meet, and each has a unit. {intro}"
     elif method == "compact":
         title = "Cells"
-        intro = f"{_LEARNED_SITES} Each unit is where one site, or one of a few of the same class, is nearest. {intro}"
+        cell = "Each unit fires where its own site, or one of a few sites of the same class, is the nearest."
+        intro = f"{_LEARNED_SITES} {cell} {intro}"
 
     def lines(signal: int) -> list[Line | None]:
         return [working.role(signal), _logic_line(working, signal), working.arithmetic(signal)]
@@ -172,7 +186,7 @@ def _clusters(working: Working) -> list[Step]:
         shown = "; ".join(clusters[:MOST_TERMS]) + ("; ..." if len(clusters) > MOST_TERMS else "")
         return f"{working.circuit.classes[position]} has {counted(len(clusters), 'cluster')}: {shown}."
 
-    intro = "A cluster is a group of cells of one class that are linked by the bisectors between them."
+    intro = "A cluster is a group of cells of one class that are joined to one another by shared boundaries."
     lines = first_lines(map(line, sorted(by_class)), len(by_class), "class")
     return [Step("Clusters", intro, lines, minor=True)] if lines else []
 
@@ -181,6 +195,6 @@ def _ors(working: Working) -> list[Step]:
     signals = _units(working.circuit, "or")
     intro = "An OR unit fires where any of its terms holds."
     if working.found.members:
-        intro += " There is one for each class, over the units of that class."
+        intro += " Each class has one, which reads the units of that class."
     blocks = _listed(signals, lambda signal: [_logic_line(working, signal), working.arithmetic(signal)])
     return [Step("OR units", intro, blocks, minor=True)] if signals else []

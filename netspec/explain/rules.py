@@ -117,7 +117,8 @@ def rules_step(scores: Scores, x: Floats | None) -> Step:
 def _how_they_add(scores: Scores) -> str:
     circuit = scores.circuit
     total = "output" if circuit.targets else "score"
-    sentences = [f"Every rule that holds adds its number to the {total} that it names. The largest come first."]
+    sentences = [f"Each {total} begins at its start value, and every rule that holds adds its number to it."]
+    sentences.append("The rules with the largest numbers are listed first.")
     if scores.others:
         terms = _joined([counted(count, kind) for kind, count in scores.others.items()], "and")
         sentences.append(f"The rules are only a part of the {total}, which also has {terms}.")
@@ -125,7 +126,8 @@ def _how_they_add(scores: Scores) -> str:
         sentences.append("Nothing else is added.")
     if scores.remembered:
         rows = counted(scores.remembered, "remembered row")
-        sentences.append(f"Each class also gains from the nearest of its own among {rows}, and then the highest wins.")
+        sentences.append(f"The network also holds {rows}. Each class gains more, the nearer one of its own rows is.")
+        sentences.append("The class with the highest score then wins.")
     elif scores.shown.start:
         sentences.append(f"The answer is {scores.names[1]} if the score is above 0, and else {scores.names[0]}.")
     elif circuit.classes:

@@ -19,9 +19,10 @@ from netspec.explain.step import MOST_LINES, Block, Line, Math, Step, first_line
 from netspec.explain.survey import coverage_step, hulls_step, separability_step
 from netspec.explain.why import Why
 from netspec.explain.working import Working
+from netspec.export.tables.content import short_readout_note
 from netspec.model.circuit import Circuit
 from netspec.model.domain import Column
-from netspec.model.readout import NO_CLASS, RULES, Output
+from netspec.model.readout import NO_CLASS, Output
 from netspec.model.reasons import Reasons
 from netspec.model.report import Report
 from netspec.model.spec import Rows, Spec
@@ -30,6 +31,7 @@ from netspec.runtime.engine import Engine
 from netspec.runtime.rounding import ExactSums
 
 _MOST_PRODUCTS = 6  # that are written out in one unit's sum
+_SUMS = "Each line works out one unit's sum. After an arrow comes the value that its activation makes of that sum."
 
 
 def _learned(circuit: Circuit, report: Report) -> bool:
@@ -86,7 +88,10 @@ def _what_was_learned(circuit: Circuit, rows: Rows | None) -> list[Step]:
         f"{layer.kind}: {counted(len(layer), layer.activation + ' unit')}, {counted(layer.connections, 'weight')}"
         for layer in circuit.layers
     )
-    return [*steps, Step("The layers", "netspec export writes every weight.", list(sizes))]
+    return [
+        *steps,
+        Step("The layers", "This is the size of each layer. To see every weight, use netspec export.", list(sizes)),
+    ]
 
 
 def _construction(spec: Spec, circuit: Circuit, report: Report, fictive: bool) -> list[Step]:
@@ -130,7 +135,7 @@ def one_point(circuit: Circuit, point: Floats, report: Report, fictive: bool = F
         intro = ""
         lines: list[Block] = [*rules_at(scores, point)]
     else:
-        intro = f"The rule: {RULES[circuit.rule]}."
+        intro = f"{_SUMS} {short_readout_note(circuit)}"
         signals, places = engine.reference.exact_signals(engine.reference.signals(circuit.domain.encode(row)))
         lines = [line for n in range(len(circuit.layers)) for line in _layer_at(circuit, n, signals, places, fictive)]
     if circuit.rule == "values":
@@ -141,7 +146,7 @@ def one_point(circuit: Circuit, point: Floats, report: Report, fictive: bool = F
         found = int(engine.classify(row)[0])
         answer = "no class" if found == NO_CLASS else str(circuit.classes[found])
         if scores and found == NO_CLASS and Engine(scores.circuit).classify(row)[0] == NO_CLASS:
-            lines.append("the row is far from the data, so it is refused")
+            lines.append("the row is far from the data, so it gets no class")
         elif scores and found != NO_CLASS:
             shares = engine.probabilities(row)[0]
             likeliest = (f"{circuit.classes[n]} {shares[n]:.1%}" for n in np.argsort(-shares, kind="stable"))
@@ -160,7 +165,7 @@ def _layer_at(circuit: Circuit, position: int, signals: Wholes, places: int, fic
     units = np.arange(len(layer))
     if len(layer) > MOST_LINES:
         units = np.argsort(-outputs, kind="stable")[:8]
-        yield f"{layer.kind}: the {len(units)} of its {len(layer):,} units that put out the most"
+        yield f"{layer.kind}: the {len(units)} of its {len(layer):,} units that have the largest values"
     sums, net_places = ExactSums(layer).sums(sources, places, np.zeros_like(units), units)
 
     def text(digits: int, places: int) -> str:

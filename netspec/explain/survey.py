@@ -20,13 +20,17 @@ _SEPARABILITY_SECONDS = 20.0
 # With more than 2 inputs, nearly every point of a class past these sizes is a vertex of its hull.
 _HULL_POINTS = 60
 _HULL_INPUTS = 8
+_COVERAGE = (
+    "Does every input get a class, and does any input meet the conditions of two classes? "
+    "Where two conditions hold, the class that comes first in the spec wins."
+)
 
 
 def separability_step(spec: Spec) -> Step:
     try:
         found = verdicts(spec, Allowance(_SEPARABILITY_SECONDS))
     except OutOfTime:
-        intro = "Not decided, at this size: netspec.separability(X, y) takes as long as it needs."
+        intro = "This was not decided in time. In Python, netspec.separability(X, y) has no time limit."
         return Step("Separability", intro, [])
     lines: list[Block] = []
     for name, result in found.items():
@@ -53,7 +57,7 @@ def coverage_step(spec: Spec) -> Step:
     except Undecided:
         lines.append("Whether every input has a class is not decided.")
     else:
-        covered = "Every input has a class, within its range."
+        covered = "Every input that the spec allows has a class."
         lines.append(covered if gap is None else f"There is no class at {_witness(spec, gap)}.")
     overlaps = []
     undecided: dict[str, None] = {}
@@ -68,7 +72,7 @@ def coverage_step(spec: Spec) -> Step:
         lines.append(f"Not decided: {listing(undecided)}.")
     elif not overlaps:
         lines.append("No two classes overlap.")
-    return Step("Gaps and overlaps", "The first class whose condition holds wins.", lines)
+    return Step("Coverage", _COVERAGE, lines)
 
 
 def hulls_step(spec: Spec) -> Step:
@@ -85,4 +89,5 @@ def hulls_step(spec: Spec) -> Step:
 
     present = np.flatnonzero(np.bincount(rows.y)).tolist()
     lines = first_lines(map(line, present), len(present), "class")
-    return Step("Convex hulls", "The vertices of each class's hull.", lines)
+    intro = "The convex hull of a class is the smallest convex shape that holds its points. These are its corners."
+    return Step("Convex hulls", intro, lines)

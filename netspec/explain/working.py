@@ -83,7 +83,7 @@ class Working:
             return Line(self.name(signal), f" {verb} of {self.points(sites)}, {answer}.")
         if not (members := found.members[signal]):
             return None
-        verb = "is the largest at" if winner else "holds"
+        verb = "is the largest at" if winner else "contains"
         return Line(self.name(signal), f" {verb} {self.points(members)}, {answer}.")
 
     def arithmetic(self, signal: int) -> Line | None:
@@ -224,7 +224,7 @@ class Working:
         if weights != site or bias != -sum(value**2 for value in site) / 2:
             return None
         half = f"({' + '.join(f'{_factor(value)}^2' for value in site)}) / 2"
-        return Line("Its weights are that point, and ", *self._constant(half, f"-{half}", bias))
+        return Line("Its weights are that point's coordinates, and ", *self._constant(half, f"-{half}", bias))
 
     def _from_terms(self, signal: int) -> Line | None:
         kind = self._kind(signal)

@@ -8,13 +8,14 @@ from typing import Any
 
 from netspec.base.errors import counted, listing, printable
 from netspec.model.domain import Column
+from netspec.model.facts import fact_lines
 from netspec.model.footprint import TARGETS
-from netspec.model.report import Report, fact_text
+from netspec.model.report import Report
 from netspec.network import Network
 from netspec.numeric.exact import point_text
 
 _LISTED_CATEGORIES = 4
-_LISTED_LAYERS = 12
+_KINDS = {"and": "AND", "or": "OR"}
 _VERDICTS = {"holds": "proved", "violated": "VIOLATED", "unknown": "UNKNOWN"}
 _ESTIMATES = ("expected_accuracy", "baseline_accuracy", "expected_rms_error", "baseline_rms_error")
 _FOOTPRINT = ("flash", "ram", "cycles", "target")
@@ -51,6 +52,7 @@ def lines(network: Network) -> list[tuple[str, str]]:
     label = network.circuit.readout.label
     regression = any(target.type == "real" for target in network.targets)
     overruled = set(report.overruled_rows)
+    wrong = tuple(line for line in report.wrong_rows if line not in overruled)
     every = [
         ("method", report.method),
         ("inputs", listing(f"{column.name}: {_type(column)}" for column in network.columns)),
@@ -58,29 +60,40 @@ def lines(network: Network) -> list[tuple[str, str]]:
         ("classes", listing(network.classes, 26)),
         ("label", f"column {label}" if label else ""),
         ("rules", _rules(network)),
-        *((name.replace("_", " "), fact_text(value)) for name, value in report.facts.items() if name not in _PHRASED),
+        *fact_lines({name: value for name, value in report.facts.items() if name not in _PHRASED}),
         ("firmware", _firmware(report.facts)),
         ("expected", _expected(report.facts, len(network.targets))),
-        *(("hull", hull) for hull in _hulls(network)),
-        ("units", f"{_layers(network)} ({counted(network.circuit.connections, 'weight')})"),
+        *(("convex hull", hull) for hull in _hulls(network)),
+        ("units", _units(network)),
+        ("", _guard_units(network)),
         ("checked", _checked(report, regression)),
         *(("empty" if proof["empty"] else _VERDICTS[proof["verdict"]], proof["claim"]) for proof in report.proofs),
-        ("wrong", "" if regression else _lines(tuple(line for line in report.wrong_rows if line not in overruled))),
+        ("wrong rows", "" if regression else _lines(wrong)),
         ("overruled", _overruled(report.overruled_rows)),
-        ("outvoted", _lines(report.outvoted_rows, ", where most rows at the same point have another label")),
+        ("outvoted", _lines(report.outvoted_rows, ", since other rows with the same inputs have another label")),
     ]
     return [(name, text) for name, text in every if text]
 
 
-def _layers(network: Network) -> str:
-    """`3 gate, 1 gate`; or for a deep network, `900 gate in 120 layers`."""
+def _units(network: Network) -> str:
+    """`8 in 3 layers, with 14 weights: 2 hyperplane units, 4 AND units, 2 OR units`."""
     layers = network.circuit.layers
-    if len(layers) <= _LISTED_LAYERS:
-        return ", ".join(f"{len(layer):,} {layer.kind}" for layer in layers)
     units: Counter[str] = Counter()
     for layer in layers:
-        units[layer.kind] += len(layer)
-    return ", ".join(f"{count:,} {kind}" for kind, count in units.items()) + f" in {len(layers):,} layers"
+        units[_KINDS.get(layer.kind, layer.kind)] += len(layer)
+    weights = counted(network.circuit.connections, "weight")
+    text = f"{units.total():,} in {counted(len(layers), 'layer')}, with {weights}"
+    if len(units) == 1:
+        return text
+    return f"{text}: {listing(counted(count, f'{kind} unit') for kind, count in units.items())}"
+
+
+def _guard_units(network: Network) -> str:
+    """What the units are for that join rules and requires to the rest."""
+    kinds = {layer.kind for layer in network.circuit.layers}
+    if not (network.reasons.guarded and {"switch", "sum"} <= kinds):
+        return ""
+    return "the switch and sum units let a rule or a require override the rest of the network"
 
 
 def _firmware(facts: dict[str, Any]) -> str:
@@ -110,31 +123,36 @@ def _rules(network: Network) -> str:
     if answered is None and network.reasons.inner is None:
         return ""
     text = listing(rule.text.removeprefix("rule ") for rule in network.reasons.rules)
-    return text if answered is None else f"{text}, for {counted(answered, 'row')}"
+    return text if answered is None else f"{text}; rules come first, and answer {counted(answered, 'row')}"
 
 
 def _overruled(lines: tuple[int, ...]) -> str:
-    return f"{counted(len(lines), 'row')} with a label against a rule or a require: {_lines(lines)}" if lines else ""
+    rows = counted(len(lines), "row")
+    return f"a rule or a require contradicts the label of {rows}, {_lines(lines)}" if lines else ""
 
 
 def _hulls(network: Network) -> list[str]:
-    """`A: (0, 4) (4, 0)` for each class, if the spec is small."""
+    """`A has the corners (0, 4) (4, 0)` for each class, if the spec is small."""
     spec = network.spec
     if not (spec and spec.rows and spec.classes) or spec.network:
         return []
     if len(spec.rows) > _HULL_POINTS or len(spec.inputs) > _HULL_INPUTS:
         return []
-    return [f"{label}: {' '.join(map(point_text, corners))}" for label, corners in network.hulls.items()]
+    return [
+        f"{label} has the {'corner' if len(corners) == 1 else 'corners'} {' '.join(map(point_text, corners))}"
+        for label, corners in network.hulls.items()
+    ]
 
 
 def _checked(report: Report, regression: bool) -> str:
-    """`4 rows, 0 wrong; 1 expect: ok`."""
+    """`4 rows, 0 wrong; 1 test case (expect): ok`."""
     parts = [report.facts["equivalence"]] if "equivalence" in report.facts else []
     if report.rows:
         rows = counted(report.rows, "row")
-        parts.append(rows if regression else f"{rows}, {report.wrong:,} wrong")
+        allowed = " (which this method allows)" if report.wrong and report.ok else ""
+        parts.append(rows if regression else f"{rows}, {report.wrong:,} wrong{allowed}")
     if report.expects:
-        parts.append(counted(report.expects, "expect"))
+        parts.append(f"{counted(report.expects, 'test case')} (expect)")
     if parts and (unproved := sum(proof["verdict"] != "holds" for proof in report.proofs)):
         parts.append(f"{counted(unproved, 'claim')} not proved")
     verdict = "ok" if report.ok else "FAILED"
@@ -148,9 +166,9 @@ def _type(column: Column) -> str:
 
 
 def _lines(numbers: tuple[int, ...], why: str = "") -> str:
-    """`lines 3, 7`. Several rows of a spec may share a line."""
+    """`on lines 3, 7`. Several rows of a spec may share a line."""
     distinct = list(dict.fromkeys(numbers))
     if not distinct:
         return ""
     noun = "line" if len(distinct) == 1 else "lines"
-    return f"{noun} {listing(distinct)}{why}"
+    return f"on {noun} {listing(distinct)}{why}"

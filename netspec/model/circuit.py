@@ -131,12 +131,16 @@ class Circuit(Frozen):
     def signal_names(self) -> tuple[str, ...]:
         """A distinct name for each signal: x1, x2, H1, H2, A1, ..."""
         names = dict.fromkeys(item.name for item in self.inputs)
+        chosen = {name for layer in self.layers for name in layer.names or ()}
         counts: dict[str, int] = {}
         for layer in self.layers:
             prefix = PREFIXES.get(layer.kind, layer.kind[:1].upper())
             for unit in range(len(layer)):
                 counts[prefix] = counts.get(prefix, 0) + 1
                 name = layer.names[unit] if layer.names else f"{prefix}{counts[prefix]}"
+                while name in chosen and not layer.names:  # H1' would look like a copy of the user's own H1
+                    counts[prefix] += 1
+                    name = f"{prefix}{counts[prefix]}"
                 while name in names:
                     name += "'"
                 names[name] = None

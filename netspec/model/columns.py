@@ -145,7 +145,7 @@ def check_column(column: Column) -> None:
     require(column.type in ("real", "int", "bit", "category"), f"the type of {name} must be real, int or bit")
     if column.width:
         is_word = column == Column.word(name, column.width)
-        require(is_word, f"the word {name} must be an int with the whole range of its width, and no gaps")
+        require(is_word, f"the word {name} must be an int with the whole range of its width, and no missing values")
     if column.type == "category":
         require(column.categories and not column.range, f"the column {name} needs categories, and no range")
         require(not column.quantiser, f"the column {name} holds categories, so it cannot have a quantiser")
@@ -158,4 +158,4 @@ def check_column(column: Column) -> None:
     if column.gaps:
         low, high = column.bounds
         fits = low <= column.fill <= high and (column.type == "real" or column.fill % 1 == 0)
-        require(fits, f"the number that fills a gap in {name} is not {column.declaration}")
+        require(fits, f"the number that stands in for a missing value in {name} is not {column.declaration}")

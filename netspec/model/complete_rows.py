@@ -128,7 +128,7 @@ def _without_unused_classes(spec: Spec) -> Spec:
     assert rows is not None
     used = np.bincount(rows.y, minlength=len(spec.classes)) > 0
     classes = tuple(label for label, has_rows in zip(spec.classes, used, strict=True) if has_rows)
-    advice = "fill in the cells, or leave out a column that has gaps with ignore"
+    advice = "fill in the cells, or use ignore to leave out a column that has missing values"
     if len(classes) == 1:
         message = f"the rows without a missing value have only one class, {classes[0]}, and it takes two or more"
         raise NetspecError(message, Place(rows.file) if rows.file else None, advice)

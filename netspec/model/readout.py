@@ -20,11 +20,11 @@ NO_CLASS = -1
 Label = str | int | float | bool
 Rule = Literal["largest", "first", "only", "binary", "values"]
 RULES: dict[Rule, str] = {
-    "largest": "the largest output unit gives the class; of equals, the first",
+    "largest": "the output unit with the largest value gives the class; in a tie, the first of them wins",
     "first": "the first output unit that fires gives the class; if none does, there is no class",
     "only": "the one output unit that fires gives the class; if none or several do, there is no class",
-    "binary": "the second class if the output unit fires, else the first",
-    "values": "the output units give the outputs; a bit is 1 where its unit fires",
+    "binary": "the answer is the second class if the output unit fires, and otherwise the first class",
+    "values": "each output is read from its own unit",
 }
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from netspec.base import markup
 from netspec.base.errors import counted, listing
+from netspec.model.facts import fact_lines
 from netspec.model.readout import Output
 from netspec.model.spec import Rows
 from netspec.numeric.exact import Bools, Floats, negated
@@ -90,10 +91,10 @@ class Report:
             "wrong": self.wrong and f"{counted(self.wrong, 'row')}: {listing(self.wrong_rows)}",
             "outvoted rows": listing(self.outvoted_rows),
             "overruled rows": listing(self.overruled_rows),
-            "expects": self.expects,
+            "test cases (expect)": self.expects,
         }
         rows = [[name, str(value)] for name, value in facts.items() if value]
-        rows += [[name.replace("_", " "), fact_text(value)] for name, value in self.facts.items()]
+        rows += [list(line) for line in fact_lines(self.facts)]
         rows += [["empty" if proof["empty"] else proof["verdict"], proof["claim"]] for proof in self.proofs]
         verdict = {True: "ok", False: "failed", None: "unchecked"}[self.ok]
         return markup.output(
@@ -102,14 +103,6 @@ class Report:
             *map(markup.preformatted, self.failures),
             *(markup.paragraph(f"Note: {notice}") for notice in self.notices),
         )
-
-
-def fact_text(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return listing(value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 UNCHECKED = "nothing was checked: this network was not built from a spec"

@@ -74,7 +74,7 @@ def _check_rule(readout: Readout) -> None:
     rule, classes, votes = readout.rule, readout.classes, readout.votes
     taps = len(readout.taps)
     if rule not in RULES:
-        raise NetspecError(f"there is no rule {rule}", help=nearest(rule, RULES))
+        raise NetspecError(f"there is no readout {rule}", help=nearest(rule, RULES))
     require(len(votes) == taps, "each output unit needs one vote")
     require(0 < readout.temperature < math.inf, "the temperature must be a finite number above 0")
     if rule == "values":

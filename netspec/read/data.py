@@ -64,7 +64,7 @@ def read_data(
         if reader := READERS.get(data.kind):
             if not only_numbers:
                 advice = "declare its inputs as numbers"
-                raise NetspecError("this file can hold no categories or gaps", Place(data.name), advice)
+                raise NetspecError("this file can hold no categories or missing values", Place(data.name), advice)
             text = "".join(data.lines())
             spec = reader(data.name, text, label=label, ignore=ignore, columns=columns, outputs=outputs)
             return replace(spec, kind=data.kind)

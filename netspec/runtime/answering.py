@@ -114,7 +114,7 @@ class Answering:
             message = f"row {row} (counting from 0) has {column.fault(value)} in column {column.name}"
             advice = "such a row has no answer: fill it in or leave it out"
             if self.report.method == "auto" and np.isnan(value):
-                advice += "; or fit with gaps=True, which allows a gap in any column"
+                advice += "; or fit with gaps=True, which allows a missing value in any column"
             raise NetspecError(message, help=advice)
 
     @cached_property

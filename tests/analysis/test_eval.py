@@ -276,7 +276,7 @@ def test_gaps_and_new_categories_are_answered_as_in_new_rows(tmp_path):
         assert (found["rows"], found["unanswered"]) == (count, 1)
         assert (found["refused_gaps"], found["new_categories"]) == ({"u": 1}, {"town": 1})
         said = netspec_command("eval", *arguments).stderr
-        assert "no answer for 1 row with a gap in u" in said and "none of the known ones" in said
+        assert "no answer for 1 row with a missing value in u" in said and "none of the known ones" in said
     assert results(*every[0])[0]["accuracies"][1] == results(*every[1])[0]["accuracy"]
     assert results(whole, "--method", "auto(gaps=true)")[0]["unanswered"] == 0
     assert "no answer for 1 row with a category" in netspec_command("eval", whole, "--method", "voronoi").stderr

@@ -23,7 +23,15 @@ def test_every_spec_compiles_to_the_same_bytes_twice(path, tmp_path):
 def test_compile_prints_the_reference_table():
     lines = [" ".join(line.split()) for line in netspec_command("compile", XOR).stdout.splitlines()]
     assert {"hyperplane H1 (1, 0) -2", "and A2 (-1, 1) -1.5", "or O2 (0, 0, 1, 1) 0.5 S2"} <= set(lines)
-    assert "hull S1: (0, 4) (4, 0)" in lines
+    assert "convex hull S1 has the corners (0, 4) (4, 0)" in lines
+    assert "units 8 in 3 layers, with 14 weights: 2 hyperplane units, 4 AND units, 2 OR units" in lines
+
+
+def test_the_summary_says_whether_wrong_rows_are_allowed():
+    allowed = netspec_command("compile", SPECS / "iris.ns", "--method", "prototypes").stdout
+    assert "11 wrong (which this method allows); 1 test case (expect): ok" in allowed
+    failed = netspec_command("compile", SPECS / "xor_perceptron_fails.ns", status=1).stdout
+    assert "4 rows, 1 wrong: FAILED" in failed and "on line 9" in failed
 
 
 def test_compile_json():

@@ -35,7 +35,20 @@ def with_columns():
 
 
 def odd_names():
-    names = (" a", "two\nlines", "p: 1, q", "-->", "'=1+1", "猫 α", "&amp;", "ends\\", "(1)", "50% $5$", "a;b", "Rule:")
+    names = (
+        " a",
+        "two\nlines",
+        "p: 1, q",
+        "-->",
+        "'=1+1",
+        "猫 α",
+        "&amp;",
+        "ends\\",
+        "(1)",
+        "50% $5$",
+        "a;b",
+        "Readout:",
+    )
     weights = np.random.default_rng(0).integers(1, 4, (2, len(names) + 1))
     first = circuits.layer("gate", "step", weights[:1, 1:], [0])
     second = circuits.layer("gate", "step", weights, [0, 1])
@@ -101,6 +114,26 @@ def test_what_is_shown_wins_over_the_details(extension, edit, tmp_path):
     town, spare, kg = reloaded(with_columns(), path, *edits).columns
     assert (town.others, spare.name, kg.fill, kg.range, kg.unit) == (False, "spare", 4.5, (-2.5, 7), "kg")
     assert [column.name for column in reloaded(with_columns(), path, ("spare must", "x")).columns] == ["town", "kg"]
+
+
+@pytest.mark.parametrize(
+    ("note", "rule"),
+    [
+        ("Rule: the largest output unit gives the class; of equals, the first.", "largest"),
+        ("Rule: the first output unit that fires gives the class; if none does, there is no class.", "first"),
+        ("Rule: the one output unit that fires gives the class; if none or several do, there is no class.", "only"),
+        ("Rule: the second class if the output unit fires, else the first. The classes are off and on.", "binary"),
+        ("Rule: the output units give the outputs; a bit is 1 where its unit fires.", "values"),
+        ("Readout: only", "only"),
+    ],
+)
+def test_the_readout_as_earlier_versions_worded_it_or_by_name(tmp_path, note, rule):
+    path = tmp_path / "old.md"
+    path.write_text(
+        f"- {note}\n## Inputs\n|input|type|\n|-|-|\n|a|bit|\n## Layer 1: gate\nActivation: step\n"
+        f"|unit|weights|bias|{'output' if rule == 'values' else 'class'}|\n|-|-|-|-|\n|G1|(1)|-1|on|\n"
+    )
+    assert netspec.load(path).rule == rule
 
 
 def test_a_table_written_by_hand(tmp_path):

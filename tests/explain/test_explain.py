@@ -45,8 +45,8 @@ def test_the_reference_example_in_order():
         ("and_perceptron.ns", None, "1,1", "P1 = 0.1 a + 0.1 b - 0.2", "y = 1"),
         ("xor_backprop.ns", None, "1,1", "The layers", "y = 0"),
         ("line.ns", None, "0", "1.94 hours + 1.09", "cost = 1.09"),
-        ("geofence.ns", None, "40,25", "Every input has a class", "forbidden"),
-        ("envelope.ns", None, "60,11,40", "Gaps and overlaps", "run"),
+        ("geofence.ns", None, "40,25", "Every input that the spec allows has a class", "forbidden"),
+        ("envelope.ns", None, "60,11,40", "Coverage", "run"),
     ],
 )
 def test_each_kind_of_network(name, method, point, step, answer):

@@ -152,7 +152,7 @@ def test_accuracy_lost_and_an_effect_that_averages_out():
     rows = Rows(x, ((x[:, 0] > 0) == (x[:, 1] > 0)).astype(int), np.arange(len(x)))
     found = effects(circuit, rows)
     assert found.unused == (2,) and np.allclose([each.loss for each in found.ranking], [0.5, 0.5], atol=0.03)
-    assert "together with other columns" in columns_step(found).lines[0]
+    assert "depends on other columns" in columns_step(found).lines[0]
 
 
 def test_a_rare_class_is_ranked_by_log_loss():

@@ -13,6 +13,7 @@ import circuits
 import numpy as np
 import pytest
 
+import netspec
 from netspec.base.errors import NetspecError
 from netspec.export.escape import csv_cell
 from netspec.export.formats import FORMATS, export
@@ -202,6 +203,22 @@ def test_the_terminal_states_strictness_order_and_skips():
     assert "H1 (strict)" in text and "s > 0" in text and "in the order A2, A1, A3." in text
     assert re.search(r"G2 +a: 1, b: 1, c: 1, G1: -2 +-1 +sum", text_table(circuits.adder()))
     assert "H1'" in text_table(circuits.renamed(circuits.xor(), "H1", "y"))
+
+
+def test_the_notes_name_the_units_of_each_activation():
+    units = "unit a = relu(x) unit b = relu(-x) unit c = relu(x - 1) unit d = tanh(a + b + c) unit e = relu(d)"
+    notes = netspec.compile(netspec.parse(f"inputs x {units} output y = e")).table().splitlines()
+    assert "For a to c, e, the unit's value is the larger of s and 0." in notes
+    assert "For d, the unit's value is tanh(s)." in notes
+    assert "Each of these units starts a layer: a, d, e." in notes
+    assert not [note for note in notes if "bit" in note]
+    assert "A bit is 1 if its unit fires" in text_table(circuits.adder())
+
+
+def test_an_added_unit_is_not_named_after_one_written_by_hand():
+    spec = "inputs x, y unit H1 = sign(x) unit H2 = step(y) class A = H1 and H2 class B = otherwise"
+    names = netspec.compile(netspec.parse(spec)).circuit.signal_names
+    assert names[2:5] == ("H1", "H2", "H3")
 
 
 def test_names_stay_text_on_a_terminal():

@@ -107,7 +107,7 @@ def test_bits_that_name_no_category_or_two_get_no_answer():
         ([Column("a", "category", categories=("x",))], [Input("a=y", "bit", category=("a", "y"))], "does not fit"),
         ([Column("a", "category")], [], "needs categories"),
         ([Column("a", range=(2, 1))], [], "lower first"),
-        ([Column("a", "int", gaps=True, fill=0.5)], [], "fills a gap"),
+        ([Column("a", "int", gaps=True, fill=0.5)], [], "stands in for a missing value"),
     ],
 )
 def test_a_domain_that_contradicts_itself_is_refused(columns, inputs, message):

@@ -58,7 +58,7 @@ def test_bars_and_curves_show_the_known_effects():
 
 def test_a_slice_holds_a_category(refusing):
     figure = refusing.plot(axes=["age", "size"], at={"town": "$x$"})
-    assert "town = $x$" in texts(figure) and "A gap in size is drawn at" in texts(figure)
+    assert "town = $x$" in texts(figure) and "A missing value in size is drawn at" in texts(figure)
     with pytest.raises(netspec.NetspecError, match="cannot be an axis"):
         refusing.plot(axes=["town"])
     with pytest.raises(netspec.NetspecError, match="no category"):

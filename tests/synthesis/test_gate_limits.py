@@ -221,6 +221,13 @@ def test_refusals_give_their_reason(inputs, formula, limits, reason):
         compiled(names(inputs), [formula.join(names(inputs))], **limits)
 
 
+def test_more_effort_is_not_advised_where_it_cannot_help():
+    with pytest.raises(netspec.NetspecError, match=r"use max_depth = 2$"):
+        netspec.compile(netspec.parse("inputs a, b: uint[64] output y = a > b method gates(max_depth = 1)"))
+    with pytest.raises(netspec.NetspecError, match="or try a larger max_fanin or effort"):
+        compiled(names(4), [" xor ".join(names(4))], max_fanin=2, max_depth=3)
+
+
 def test_an_input_that_does_not_matter_is_no_proof():
     formula = " and ".join([*names(4), *(f"({name} or x0)" for name in names(24)[4:])])
     net, _ = met(lambda **limits: compiled(names(24), [formula], **limits), {"max_fanin": 2, "max_depth": 2})

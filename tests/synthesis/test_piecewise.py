@@ -99,7 +99,7 @@ def test_an_error_too_fine_for_fixed_point_gets_real_weights(tmp_path):
     x = np.random.default_rng(3).uniform(-1, 1, 50)
     net = fit(x, np.abs(x - 0.3), 1e-9)
     assert pieces(net) <= 3 and worst(net, x, np.abs(x - 0.3)) <= 1.001e-9
-    assert "real weights" in net.report.notices[0]
+    assert "needs floats" in net.report.notices[0]
     with pytest.raises(NetspecError, match="could break its max_error"):
         net.export(tmp_path / "curve.h", "int8")
 

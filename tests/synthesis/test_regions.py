@@ -266,7 +266,7 @@ def test_explain_gives_witnesses(tmp_path):
     (tmp_path / "r.ns").write_text("inputs x class low = x <= 1 class middle = 1 <= x < 2 class high = x > 2")
     out = netspec_command("explain", tmp_path / "r.ns").stdout
     assert "low and middle overlap at (1)" in out and "no class at (2)" in out
-    assert "Every input has a class" in netspec_command("explain", SPECS / "geofence.ns").stdout
+    assert "Every input that the spec allows has a class" in netspec_command("explain", SPECS / "geofence.ns").stdout
 
 
 @pytest.mark.parametrize("rule", ["{0} <= x < {1}", "{0} <= 2 * x + y < {1}", "x < {1}", "{0} <= x < {1} and y > 0"])

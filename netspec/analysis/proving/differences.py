@@ -97,6 +97,8 @@ def changes(columns: Sequence[Column], old: Side, new: Side, budget: Budget, tol
                 detail = f"at {point_words(point)}"
                 if old.targets:
                     detail += ": {} becomes {}".format(*contrast(before, after)).replace("no class", "no answer")
+                else:
+                    detail += f": {answer_words(before)} becomes {answer_words(after)}"
                 results[place] = Result(claim, "violated", point, after, before, detail)
         except Undecided as stop:
             results[math.inf] = Result.unknown(f"whether anything {'else ' if results else ''}changes", stop)

@@ -54,7 +54,7 @@ def against(circuit: Circuit, spec: Spec, model: Side | None, seconds: float) ->
         overruled = settled_rows(spec)[1] if spec.guarded else np.zeros(len(spec.rows), bool)
         results += _rows(circuit, spec, spec.rows[~overruled], "row")
     if spec.expects is not None:
-        results += _rows(circuit, spec, spec.expects, "expect")
+        results += _rows(circuit, spec, spec.expects, "test case")
     if model is not None:
         mistakes = map(_as_mistake, changes(columns, model, circuit, Budget(seconds)))
         wrong = list({str(mistake): mistake for mistake in mistakes}.values())  # one row may show several

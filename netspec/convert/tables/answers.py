@@ -12,7 +12,7 @@ import numpy as np
 from netspec.base.errors import NetspecError, Place, nearest, require
 from netspec.convert.description import items, joined_outputs, read_output, read_readout, split_outputs
 from netspec.convert.tables.table import Table, Tap, add_units, domain_of, finish
-from netspec.convert.tables.wording import NO_CLASS_TEXT, shown
+from netspec.convert.tables.wording import NO_CLASS_TEXT, OLD_READOUT, OLD_READOUTS, READOUT, shown
 from netspec.model.builder import Builder
 from netspec.model.circuit import Circuit
 from netspec.model.layer import RESTING
@@ -36,8 +36,8 @@ def circuit_of(table: Table) -> Circuit:
         unit.kind = table.true_name(unit.kind)
         unit.weights = [weight._replace(source=table.true_name(weight.source)) for weight in unit.weights]
     require(table.inputs, "this table has no inputs")
-    require(table.rule, "this table does not state its rule", "copy that line from a new export")
-    require(table.rule in RULES, f"there is no rule {table.rule}", nearest(table.rule, RULES))
+    require(table.rule, "this table does not state its readout", "copy that line from a new export")
+    require(table.rule in RULES, f"there is no readout {table.rule}", nearest(table.rule, RULES))
     require(table.taps, "no unit of this table has a class or an output")
     builder = Builder(domain_of(table), "use a smaller table")
     signals = add_units(builder, table.units, table.details)
@@ -82,7 +82,7 @@ def _classes(table: Table) -> tuple[list[Label], list[int]]:
     """A class that is new takes the position of one that the table no longer names."""
     classes: list[Label] = _known(table)
     if table.rule == "binary":
-        require(table.first_class is not None, "the rule binary needs the class for a unit that does not fire")
+        require(table.first_class is not None, "the readout binary needs the class for a unit that does not fire")
         texts = [table.first_class or "", table.taps[0].answer or ""]
         if list(map(shown, texts)) != list(map(shown, classes)):
             by_text = {shown(label): label for label in classes}
@@ -107,7 +107,7 @@ def _classes(table: Table) -> tuple[list[Label], list[int]]:
         elif not 0 <= vote < len(classes) or shown(classes[vote]) != shown(tap.answer):
             vote = positions[shown(tap.answer)]
         if vote == NO_CLASS and table.rule != "largest":
-            raise NetspecError(f"unit {tap.unit} stands for no class, which only the rule largest allows", tap.place)
+            raise NetspecError(f"unit {tap.unit} stands for no class, which only the readout largest allows", tap.place)
         votes.append(vote)
     return classes, votes
 
@@ -120,9 +120,10 @@ def _label(text: str, others: Sequence[Label]) -> Label:
 
 def read_marks(table: Table, marks: list[Mark]) -> None:
     """Fill in the rule from the notes, and the output units from a mark for every unit."""
-    note = next((note for note in table.notes if note.startswith("Rule:")), "")
-    stated = note.removeprefix("Rule:").strip()
-    table.rule = next((rule for rule, text in RULES.items() if stated.startswith(text)), stated.removesuffix("."))
+    note = next((note for note in table.notes if note.startswith((READOUT, OLD_READOUT))), "")
+    stated = note.partition(":")[2].strip()
+    sentences = [*RULES.items(), *OLD_READOUTS.items()]
+    table.rule = next((rule for rule, text in sentences if stated.startswith(text)), stated.removesuffix("."))
     known = _known(table)
     recorded: dict[str, list[tuple[int, str | None]]] = {}
     units = items(table.details.get("taps", ()), "the taps", str)
@@ -152,6 +153,6 @@ def read_marks(table: Table, marks: list[Mark]) -> None:
 def _first_class(note: str, tap: Tap) -> str:
     both = note.partition("The classes are ")[2]
     if not (match := re.fullmatch(rf"(.*) and \s*{re.escape(tap.answer or '')}\s*\.", both)):
-        problem = f"the note on the rule does not have {tap.answer} as the second class"
+        problem = f"the note on the readout does not have {tap.answer} as the second class"
         raise NetspecError(problem, tap.place, f"end that note with: The classes are ... and {tap.answer}.")
     return match[1]

@@ -182,6 +182,6 @@ def _as_edited(columns: list[Column], inputs: list[Input], notes: list[str]) -> 
                 column = replace(column, others=others)
         if column.gaps and (fill := noted(wording.fill_opening(column.name))):
             text = fill.strip().removesuffix(".")
-            require(_NUMBER.fullmatch(text), f"the note on gaps in {column.name} does not end with a number")
+            require(_NUMBER.fullmatch(text), f"the note on missing values in {column.name} does not end with a number")
             column = replace(column, fill=float(text))
         yield column

@@ -12,6 +12,14 @@ from netspec.numeric.exact import written
 CSV_HEADINGS = ("entry", "layer", "kind", "activation", "strict", "unit", "source", "value")
 DETAILS = "netspec details: "  # starts a comment that holds a piece of the details
 FICTIVE_NODE = "fictive"  # in a graph, the input of -1 whose weights are the thresholds
+READOUT = "Readout:"  # starts the note that says how the answer is read
+# How tables from earlier versions start that note, and word it.
+OLD_READOUT = "Rule:"
+OLD_READOUTS = {
+    "largest": "the largest output unit gives the class; of equals, the first",
+    "binary": "the second class if the output unit fires, else the first",
+    "values": "the output units give the outputs; a bit is 1 where its unit fires",
+}
 NO_CLASS_TEXT = "no class"
 OTHERS = {True: "Any other category leaves its inputs at 0.", False: "Any other category gives no answer."}
 

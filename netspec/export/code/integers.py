@@ -44,7 +44,8 @@ def integer_limits(circuit: Circuit, rows: Floats) -> Limits:
     fills = [column for column in domain.columns if column.gaps and not column.categories]
     for column in fills:
         if column.fill % 1 or abs(column.fill) > _INT32:
-            problem = f"int needs whole 32-bit inputs, and a gap in {column.name} counts as {written(column.fill)}"
+            fill = written(column.fill)
+            problem = f"int needs whole 32-bit inputs, and a missing value in {column.name} counts as {fill}"
             raise NetspecError(problem, help=advice)
 
     # Columns with no declared range share one, which saves two tables. It reaches well beyond all the data.

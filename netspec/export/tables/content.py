@@ -17,8 +17,8 @@ from netspec.model.readout import RULES
 from netspec.numeric.exact import negated, written, written_whole
 
 ACTIVATIONS: dict[Activation, str] = {
-    "sign": "+1 (it fires) if s >= 0, else -1",
-    "step": "1 (it fires) if s >= 0, else 0",
+    "sign": "+1 if s >= 0 (the unit fires), and otherwise -1",
+    "step": "1 if s >= 0 (the unit fires), and otherwise 0",
     "identity": "s",
     "relu": "the larger of s and 0",
     "tanh": "tanh(s)",
@@ -27,7 +27,7 @@ ACTIVATIONS: dict[Activation, str] = {
 NET_INPUT = "A unit's net input s is the exact sum of its weights times their signals, plus its bias."
 FICTIVE = "A threshold is the weight of a fictive input that is always -1. It is the negative of the bias."
 FICTIVE_NET_INPUT = "A unit's net input s is the exact sum of its weights times their signals, minus its threshold."
-STRICT = "A strict unit fires only if s > 0."
+STRICT = "A unit that is marked strict fires only if s > 0."
 NUMBER_HEADINGS = ("bias", "threshold")  # of the columns that are set to the right
 _NARROW = 12
 _SHOWN_DIGITS = 20
@@ -111,8 +111,17 @@ def tap_order(circuit: Circuit) -> dict[int, int]:
     return order
 
 
-def rule_note(circuit: Circuit) -> str:
-    text = f"Rule: {RULES[circuit.rule]}."
+def short_readout_note(circuit: Circuit) -> str:
+    """How the answer is read from the output units."""
+    text = f"{wording.READOUT} {RULES[circuit.rule]}."
+    if any(target.type != "real" for target in circuit.targets):
+        text += " A bit is 1 if its unit fires, and 0 if not."
+    return text
+
+
+def readout_note(circuit: Circuit) -> str:
+    """The same, with what a table's rows do not show."""
+    text = short_readout_note(circuit)
     if words := [target.name for target in circuit.targets if target.width]:
         text += f" In {listing(words)}, bit n is worth 2 to the power n."
     if circuit.rule == "binary":
@@ -139,14 +148,14 @@ def column_notes(domain: Domain, most_categories: int = _SHOWN_CATEGORIES) -> It
         elif column.gaps:
             yield f"{wording.fill_opening(name)}{written(column.fill)}."
         if column.quantiser and name in numbers:
-            yield f"The input {name} is the level of its column: {column.quantiser.formula(name)}."
+            yield f"The units read {name} as a whole number, its level: {column.quantiser.formula(name)}."
 
 
 def notes(circuit: Circuit, fictive: bool = False) -> list[str]:
     """All that a reader needs beside the numbers."""
     lines = [FICTIVE_NET_INPUT, FICTIVE] if fictive else [NET_INPUT]
     lines += [
-        f"With the activation {name}, it puts out {ACTIVATIONS[name]}."
+        f"With the activation {name}, a unit's value is {ACTIVATIONS[name]}."
         for name in dict.fromkeys(layer.activation for layer in circuit.layers)
     ]
     if any(layer.strict.any() for layer in circuit.layers):
@@ -155,7 +164,7 @@ def notes(circuit: Circuit, fictive: bool = False) -> list[str]:
         lines.append("A range includes its ends. An input outside its range gives no answer.")
     if any(item.type != "real" for item in circuit.inputs):
         lines.append("An input that is not of its type gives no answer.")
-    return [*lines, *column_notes(circuit.domain), rule_note(circuit)]
+    return [*lines, *column_notes(circuit.domain), readout_note(circuit)]
 
 
 class Section(NamedTuple):
@@ -195,7 +204,7 @@ def sections(circuit: Circuit, text: Escape, number: Escape, fictive: bool = Fal
             sources = f"the units of layer {index}" if index else "the inputs"
             lead += f"The weights are on {sources}, in order."
         else:
-            lead += "Each weight follows the name of its signal; all others are 0."
+            lead += "Each weight follows the name of the input or unit that it is on. All other weights are 0."
         headings = ["unit", "weights", constant_heading(fictive)]
         if layer.strict.any():
             headings.append("strict")
@@ -203,7 +212,7 @@ def sections(circuit: Circuit, text: Escape, number: Escape, fictive: bool = Fal
             headings.append(answer_heading(circuit))
             if order:
                 headings.append("order")
-                lead += " The rule takes the output units in the order given."
+                lead += " The readout takes the output units in the order given."
         yield Section(text(f"Layer {index + 1}: {layer.kind}"), text(lead), headings, rows(index, tuples, headings))
 
 

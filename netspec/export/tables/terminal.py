@@ -6,9 +6,10 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
-from netspec.base.errors import counted, listing, printable
+from netspec.base.errors import counted, printable
 from netspec.convert.tables.wording import declaration
 from netspec.export.tables.content import (
     ACTIVATIONS,
@@ -20,12 +21,11 @@ from netspec.export.tables.content import (
     constant_heading,
     in_table_order,
     number_at,
-    rule_note,
+    readout_note,
     shortened,
 )
 from netspec.model.circuit import PREFIXES, Circuit
 from netspec.model.domain import Input
-from netspec.model.layer import Layer
 from netspec.numeric.exact import negated
 
 _MOST_LAYERS = 12
@@ -66,18 +66,21 @@ def table_cells(circuit: Circuit, most_units: int = 12, most_weights: int = 8, f
         if len(layer) > most_units:
             rows.append([f"... and {counted(len(layer) - most_units, 'more unit')}"])
 
-    layers = [circuit.layers[index] for index in shown]
-    notes = _input_notes(circuit, any(tuples.values())) + _activation_notes(layers, fictive)
-    if any(layer.strict[:most_units].any() for layer in layers):
+    notes = [
+        *_input_notes(circuit),
+        *_weight_notes(circuit, tuples, name),
+        *_activation_notes(circuit, shown, name, fictive),
+    ]
+    if any(circuit.layers[index].strict[:most_units].any() for index in shown):
         notes.append(STRICT)
-    notes.append(rule_note(circuit))
+    notes.append(readout_note(circuit))
     if not in_table_order(circuit):
         order = [name(tap) for tap in circuit.taps[:most_units].tolist()]
         if len(circuit.taps) > most_units:
             order.append("...")
-        notes.append(f"The output units are in the order {', '.join(order)}.")
+        notes.append(f"The readout takes the output units in the order {', '.join(order)}.")
     if any_cut or any(len(row) == 1 for row in rows):
-        notes.append("This table is cut short at each '...'; netspec export writes it in full.")
+        notes.append("This table is cut short at each '...'. To write it in full, use netspec export.")
     return Cells(rows, [signals.get(n) for n in range(len(rows))], list(map(printable, notes)))
 
 
@@ -112,7 +115,7 @@ def _unit_row(
     return row, short != full or len(columns) > most_weights
 
 
-def _input_notes(circuit: Circuit, any_tuples: bool) -> list[str]:
+def _input_notes(circuit: Circuit) -> list[str]:
     def described(item: Input) -> str:
         declared = item.is_number and (item.range or item.type != "real")
         return f"{item.name} ({declaration(item)})" if declared else item.name
@@ -120,21 +123,46 @@ def _input_notes(circuit: Circuit, any_tuples: bool) -> list[str]:
     note = "Inputs: " + ", ".join(map(described, circuit.inputs[:_MOST_INPUTS]))
     if len(circuit.inputs) > _MOST_INPUTS:
         note += f" and {len(circuit.inputs) - _MOST_INPUTS:,} more"
-    note += ". A tuple weighs the layer before, in order." if any_tuples else "."
     about_columns = list(column_notes(circuit.domain, _MOST_INPUTS))
     if len(about_columns) > _MOST_INPUTS:
         about_columns[_MOST_INPUTS:] = ["... netspec export describes every column."]
-    return [note, *about_columns]
+    return [f"{note}.", *about_columns]
 
 
-def _activation_notes(layers: list[Layer], fictive: bool) -> list[str]:
-    notes = [FICTIVE] if fictive else []
-    net_input = "w.x - threshold" if fictive else "w.x + b"
-    for activation in dict.fromkeys(layer.activation for layer in layers):
-        kinds = dict.fromkeys(layer.kind for layer in layers if layer.activation == activation)
-        notes.append(f"With s = {net_input}, a unit ({listing(kinds)}) puts out {ACTIVATIONS[activation]}.")
-    if len({(layer.kind, layer.activation) for layer in layers}) > len({layer.kind for layer in layers}):
-        notes.append(f"The layers' activations are, in order: {', '.join(layer.activation for layer in layers)}.")
+def _weight_notes(circuit: Circuit, tuples: dict[int, bool], name: Callable[[int], str]) -> list[str]:
+    """`tuples` says, for each layer that is shown, whether its weights are in brackets."""
+    notes = []
+    if any(as_tuple for index, as_tuple in tuples.items() if index):
+        notes.append(
+            "Weights in brackets apply, in order, to the layer before. The inputs come before the first layer."
+        )
+        if any(one.kind == other.kind for one, other in pairwise(circuit.layers)):  # the table shows no break there
+            firsts = ", ".join(_clipped(name(circuit.starts[index])) for index in tuples)
+            notes.append(f"Each of these units starts a layer: {firsts}.")
+    elif tuples[0]:
+        notes.append("Weights in brackets apply to the inputs, in order.")
+    if not all(tuples.values()):
+        notes.append("A weight after a name applies to that input or unit. Weights that are 0 are then left out.")
+    return notes
+
+
+def _activation_notes(circuit: Circuit, shown: list[int], name: Callable[[int], str], fictive: bool) -> list[str]:
+    if fictive:
+        notes = [FICTIVE, "Each unit computes s = w.x - threshold, from its weights w and the values x that it reads."]
+    else:
+        notes = ["Each unit computes s = w.x + b, from its weights w, the values x that it reads, and its bias b."]
+    if len({layer.activation for layer in circuit.layers}) == 1:
+        return [*notes, f"Its own value is then {ACTIVATIONS[circuit.layers[0].activation]}."]
+
+    def units(index: int) -> str:
+        start, stop = circuit.starts[index : index + 2]
+        if stop - start <= 2:
+            return ", ".join(_clipped(name(signal)) for signal in range(start, stop))
+        return f"{_clipped(name(start))} to {_clipped(name(stop - 1))}"
+
+    for activation in dict.fromkeys(circuit.layers[index].activation for index in shown):
+        layers = ", ".join(units(index) for index in shown if circuit.layers[index].activation == activation)
+        notes.append(f"For {layers}, the unit's value is {ACTIVATIONS[activation]}.")
     return notes
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.base.errors import counted
+from netspec.export.tables.content import short_readout_note
 from netspec.model.circuit import Circuit
-from netspec.model.readout import RULES
 from netspec.numeric.exact import Floats
 from netspec.pictures.scenes import placing
 from netspec.pictures.scenes.parts import Box, Edge, Layout, Node, Title
@@ -160,4 +160,4 @@ def _notes(circuit: Circuit, edges: tuple[Edge, ...], fictive: bool) -> tuple[st
         notes.append("Where weights are too many to write, a thicker line is a larger weight.")
     if any(edge.strength is None and not edge.label for edge in weights):
         notes.append(f"{'Elsewhere, a' if sized else 'A'} weight that is not written is 1 or −1.")
-    return *notes, f"The rule: {RULES[circuit.rule]}."
+    return *notes, short_readout_note(circuit)

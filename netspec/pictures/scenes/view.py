@@ -215,7 +215,7 @@ class View:
         for axis in self.axes:
             column = self.circuit.domain.columns[self.circuit.domain.sources[axis]]
             if self.rows and column.gaps and not column.categories:
-                lines.append(f"A gap in {name(column.name)} is drawn at {number(column.fill)}.")
+                lines.append(f"A missing value in {name(column.name)} is drawn at {number(column.fill)}.")
         return lines + self.sample_notes()
 
     def sample_notes(self) -> list[str]:

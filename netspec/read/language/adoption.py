@@ -72,8 +72,10 @@ def _narrowed(document: Document, old: Column, new: Column, item: Declaration) -
         holds_fill = low <= old.fill <= high and (narrow.type == "real" or old.fill % 1 == 0)
         restates_fill = item.gaps and item.gaps.fill and new.fill != old.fill
         if old.gaps and new.gaps and (restates_fill or not holds_fill):
-            message = f"the network reads a gap in {old.name} as {written(old.fill)}"
-            document.report(message, item.name.span, "declare it so that it allows that number, or allow no gaps")
+            message = f"the network reads a missing value in {old.name} as {written(old.fill)}"
+            document.report(
+                message, item.name.span, "declare it so that it allows that number, or allow no missing values"
+            )
     if not fits or (new.gaps and not old.gaps):
         message = f"this allows values that the network does not: there, {old.name} is {old.declaration}"
         document.report(message, item.name.span, "a spec can only narrow the inputs of a network")

@@ -70,7 +70,7 @@ def declared_inputs(document: Document, items: list[Declaration]) -> Inputs:
             columns[name] = replace(column, name=name)
     count = sum((len(column.categories) or column.width or 1) + column.gaps for column in columns.values())
     if count > limits.INPUTS:
-        message = f"with a bit for each category and each gap, this makes more than {limits.INPUTS:,} inputs"
+        message = f"with the bits for categories and missing values, this makes more than {limits.INPUTS:,} inputs"
         raise document.fatal(message, items[-1].name.span, "declare fewer")
     return Inputs(Domain.of_columns(columns.values()), picture if count == len(columns) else None, origins)
 
@@ -96,7 +96,7 @@ def _column(document: Document, item: Declaration) -> Column:
     value = (document.number(fill) or 0.0) if fill else min(max(0.0, low), high)
     if low <= value <= high and (column.type == "real" or value % 1 == 0):
         return replace(column, gaps=True, fill=value)
-    message = f"the number that stands in for a gap in {name} must be {column.declaration}"
+    message = f"the number that stands in for a missing value in {name} must be {column.declaration}"
     document.report(message, item.gaps.span, "choose a number that the input allows")
     return column
 

@@ -79,7 +79,12 @@ def refusal(spec: Spec, table: Table | None, bounds: Bounds, cause: Impossible |
             f"netspec found no network with {given[cause.limit]}, though there may be one; "
             f"the least that it reached is {cause.reached}"
         )
-        advice = f"use max_{cause.limit} = {cause.reached}, or try a larger {' or '.join([*others, 'effort'])}"
+        # Without a table of rows, no search looks for weights that give an output in a single gate.
+        if table or 1 not in (bounds.depth, bounds.fanin):
+            others.append("effort")
+        advice = f"use max_{cause.limit} = {cause.reached}"
+        if others:
+            advice += f", or try a larger {' or '.join(others)}"
         return NetspecError(message, place(cause.limit), advice)
     *firsts, last = (given[name] for name in cause.limits)
     limits = f"{', '.join(firsts)} and {last} are impossible together" if firsts else f"{last} is impossible"

@@ -24,7 +24,10 @@ from netspec.synthesis.piecewise.hinges import Hinges
 _USUAL_ERROR = 0.01  # of the outputs' span, where no max_error is given
 _NOISE = 1e-9  # of the error: floats may pass it by so much, as where it is just half the gap between two rows
 _SPARE_HINGES = 0.25  # the share of further hinges that fixed point is worth, and at least 2
-_NO_FIXED_POINT = "fixed point cannot keep this max_error, so the network has real weights; a larger one may allow it"
+_NO_FIXED_POINT = (
+    "integer (fixed-point) arithmetic cannot keep this max_error, so the network needs floats; "
+    "a larger max_error may allow integers"
+)
 _FLOAT_SHARE = 0.01  # of the error: what a float32 may add to it without a notice
 _COARSE_FLOATS = (
     "in C, only the fixed-point outputs keep this max_error: a float of their size is too coarse. "
@@ -89,7 +92,10 @@ def build(spec: Spec, options: Options) -> Built:
     domain, chosen = _in_fixed_point(spec, outputs, paths, error) or _in_decimals(spec, outputs, paths, error)
     worst = max(output.worst_error(domain, hinges) for output, hinges in zip(outputs, chosen, strict=True))
     hinges = sum(map(len, chosen))
-    pieces = counted(hinges + len(chosen), "straight piece") if len(spec.inputs) == 1 else counted(hinges, "fold")
+    if len(spec.inputs) == 1:
+        pieces = counted(hinges + len(chosen), "straight piece")
+    else:
+        pieces = f"flat pieces that meet along {counted(hinges, 'line')}"
     fit = f"{pieces}, in fixed point" if domain.quantisers else pieces
     facts = {"fit": fit, "max_error": error, "worst_error": worst}
     notices = () if domain.quantisers else (_NO_FIXED_POINT,)
@@ -130,9 +136,9 @@ def _keeping(output: _Output, error: float) -> _Path:
         least = min(least, output.worst_error(output.spec.domain, hinges))
         if least <= error * (1 + _NOISE):
             return _Path(hinges, fits)
-    reason = "floats are not so precise"
+    reason = "floats are not precise enough for it"
     if len(output.spec.inputs) == 2:
-        reason = f"no surface of up to {surface.MOST_HINGES} folds was found that comes so close"
+        reason = f"none of the surfaces tried, whose pieces meet along up to {surface.MOST_HINGES} lines, is that close"
     raise _refusal(output.spec, error, least, reason)
 
 

@@ -30,7 +30,10 @@ _USABLE = 0.05
 _JUMPS = 0.0025  # the share of the largest errors that is left out of that mean
 _MANY_ROWS = 100  # fewer do not show where the columns lie
 _MOST_ROWS = 20_000  # that choose the widths
-_ROUNDED = "The network is rounded. A value beyond the levels that the header lists counts as the nearest level."
+_ROUNDED = (
+    "The network is rounded to integers. The header gives the range that each column is rounded within, "
+    "and a value outside that range counts as the nearest end of it."
+)
 _INSTEAD = "use float32, or build an integer network with method auto(max_bytes = ...)"
 
 
