@@ -16,10 +16,12 @@ import numpy as np
 from netspec.numeric.exact import Floats, Ints, Wholes, error_rate, fraction, rounded, wholes
 from netspec.numeric.scaling import standard_scaling
 from netspec.solve.least_squares import nonnegative_fit
-from netspec.solve.rational import nonnegative_solution
+from netspec.solve.rational import nonnegative_solution, only_solution
 
 _SMALL = 4_000  # entries; such a program is solved exactly from the start, without loading scipy
+_SCIPY_SECONDS = 0.1  # unless its numbers are so long that this would take longer than the loading
 _MOST_EXACT_SECONDS = 5.0
+_ELIMINATION_SHARE = 0.15  # of the simplex method's time
 _UNDERFLOW = 1e-150  # added to both factors of a product in an error bound, it covers what underflow can lose
 
 
@@ -70,7 +72,8 @@ class Inequalities:
     def solve(self) -> Solution:
         self.allowance.spend(5e-4)
         rivals = self.classes - 1
-        small = len(self.x) * rivals * self.unknowns <= _SMALL
+        total = len(self.x) * rivals
+        small = total * self.unknowns <= _SMALL and self._exact_seconds(total) <= _SCIPY_SECONDS
         count = len(self.x) if small else min(len(self.x), 6 * self.unknowns // rivals + 150)
         rows = np.linspace(0, len(self.x) - 1, count).astype(np.int64)[:, None]
         classes = np.arange(self.classes)
@@ -101,7 +104,7 @@ class Inequalities:
             support = chosen[shares > 0]
             if residual < 1e-11:
                 if self._exact_seconds(len(support)) < _MOST_EXACT_SECONDS:
-                    return support, None
+                    return support, self._confirmed(support)
                 return support, self._contradiction(support, list(map(fraction, shares[shares > 0])), exact=False)
             # Solving for equal margins is steadier than summing the shares, whose terms nearly cancel.
             units = self._all_units(np.linalg.lstsq(table[shares > 0], np.ones(len(support)))[0])
@@ -117,13 +120,22 @@ class Inequalities:
             chosen = np.concatenate([chosen[margins[chosen] < 2], worst])
         return chosen, None
 
+    def _confirmed(self, support: Ints) -> Solution | None:
+        """The contradiction that floats found among these inequalities, if it is exact. It seldom needs a search."""
+        self.allowance.spend(_ELIMINATION_SHARE * self._exact_seconds(len(support)))
+        shares = only_solution(*self._balance(support))
+        return self._contradiction(support, shares) if shares and min(shares) >= 0 else None
+
+    def _balance(self, chosen: Ints) -> tuple[Wholes, Wholes]:
+        """The equations for shares of these inequalities which add up to 1, and in which all unknowns cancel."""
+        table = np.vstack([self._exact_matrix(chosen).T, np.ones(len(chosen), object)])
+        return table, np.append(np.zeros(self.unknowns, int), 1).astype(object)
+
     def _exactly(self, chosen: Ints) -> Solution:
         """Solve for the chosen inequalities, add those that the units break, and repeat."""
-        goal = np.append(np.zeros(self.unknowns, int), 1).astype(object)
         while True:
             self.allowance.spend(self._exact_seconds(len(chosen)))
-            ones = np.ones(len(chosen), object)
-            shares, proof = nonnegative_solution(np.vstack([self._exact_matrix(chosen).T, ones]), goal)
+            shares, proof = nonnegative_solution(*self._balance(chosen))
             if shares is not None:
                 return self._contradiction(chosen, shares)
             # The proof that no shares exist is a set of units that satisfy the chosen inequalities.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from fractions import Fraction
 from math import gcd
+from operator import mul
 
 import numpy as np
 
@@ -50,13 +51,35 @@ def spanning_axes(points: Wholes) -> list[int]:
     return sorted(span.axes)
 
 
+def only_solution(a: Wholes, b: Wholes) -> list[Fraction] | None:
+    """The x with a x = b, if there is exactly one. This is Bareiss's elimination, in which every division is exact."""
+    rest = np.column_stack([a, b])
+    pivot_rows = []
+    divisor = 1
+    for _ in range(a.shape[1]):
+        if not len(usable := np.flatnonzero(rest[:, 0])):
+            return None
+        pivot_row = rest[usable[0]]
+        rest = np.delete(rest, usable[0], axis=0)
+        rest = (rest[:, 1:] * pivot_row[0] - rest[:, :1] * pivot_row[1:]) // divisor
+        divisor = pivot_row[0]
+        pivot_rows.append(pivot_row)
+    if np.count_nonzero(rest):
+        return None
+    # The last pivot is a determinant, so by Cramer's rule it makes each unknown whole.
+    scaled: list[int] = []
+    for pivot, *later, constant in reversed(pivot_rows):
+        scaled.insert(0, (constant * divisor - sum(map(mul, later, scaled))) // pivot)
+    return [Fraction(value, divisor) for value in scaled]
+
+
 def nonnegative_solution(
     a: Wholes, b: Wholes, each_pivot: Callable[[], None] = lambda: None
 ) -> tuple[list[Fraction] | None, Wholes]:
     """An x >= 0 with a x = b; or else None, and the proof: a y with y a >= 0 and y b < 0.
 
     This is the first phase of the simplex method, on a tableau of integers with a common divisor.
-    Every division is exact, as in Bareiss's elimination. The proof is that of Farkas's lemma.
+    Every division is exact, as in `only_solution`. The proof is that of Farkas's lemma.
     """
     height, width = a.shape
     signs = np.where(b < 0, -1, 1).astype(object)
@@ -66,13 +89,9 @@ def nonnegative_solution(
     table = np.vstack([table, costs])
     basis = list(range(width, width + height))
     divisor = 1
-    stalls = 0  # pivots in a row that have gained nothing
     while table[-1, -1] and len(improving := np.flatnonzero(table[-1, :width] < 0)):
-        # The steepest column is quick, and the first one cannot cycle (Bland's rule).
-        column = int(improving[0] if stalls > height else improving[table[-1, improving].argmin()])
-        limiting = np.flatnonzero(table[:-1, column] > 0)
-        row = min(limiting.tolist(), key=lambda r: (Fraction(table[r, -1], table[r, column]), basis[r]))
-        stalls = 0 if table[row, -1] else stalls + 1
+        column = int(improving[table[-1, improving].argmin()])
+        row = _leaving_row(table[:-1, column], table[:-1, -1], table[:-1, width:-1])
         each_pivot()
         pivot_row = table[row]
         table = (table * pivot_row[column] - table[:, column, None] * pivot_row) // divisor
@@ -87,6 +106,18 @@ def nonnegative_solution(
         if column < width:
             solution[column] = Fraction(table[row, -1], divisor)
     return solution, proof
+
+
+def _leaving_row(entering: Wholes, values: Wholes, inverse: Wholes) -> int:
+    """The row with the least ratio. The basis's inverse settles ties: this lexicographic rule cannot cycle."""
+    rows = np.flatnonzero(entering > 0).tolist()
+    for numbers in (values, *inverse.T):
+        if len(rows) == 1:
+            break
+        ratios = [Fraction(numbers[row], entering[row]) if numbers[row] else 0 for row in rows]
+        least = min(ratios)
+        rows = [row for row, ratio in zip(rows, ratios, strict=True) if ratio == least]
+    return int(rows[0])
 
 
 def point_inside(rows: Wholes, strict: list[bool], each_pivot: Callable[[], None]) -> list[Fraction] | None:

@@ -74,6 +74,12 @@ def test_larger_problems(classes, verdict, change):
     assert checked(change(x), rng.permutation(y)) == "none"
 
 
+@pytest.mark.parametrize(("columns", "classes"), [(20, 2), (30, 2), (30, 3)])
+def test_few_rows_of_many_long_numbers_are_refuted_exactly(columns, classes):
+    rng = np.random.default_rng(0)
+    assert checked(rng.normal(size=(120, columns)), rng.integers(classes, size=120)) == "none"
+
+
 def test_a_gap_too_thin_for_floats():
     x = np.array([[n, n] for n in range(2000)] + [[1000.5, np.nextafter(1000.5, 2000)]])
     assert checked(x, [0] * 2000 + [1]) == "strong"

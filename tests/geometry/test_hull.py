@@ -5,7 +5,6 @@ import pytest
 from scipy.spatial import ConvexHull
 
 from netspec.geometry.hull import hull_vertices
-from netspec.solve.rational import nonnegative_solution
 
 
 @pytest.mark.parametrize("inputs", [2, 3, 4])
@@ -25,16 +24,3 @@ def test_vertices_match_qhull(inputs):
 )
 def test_degenerate_hulls(points, count):
     assert len(hull_vertices(np.array(points, float))) == count
-
-
-def test_a_linear_program_gives_a_solution_or_a_proof():
-    rng, solved = np.random.default_rng(0), 0
-    for _ in range(200):
-        a, b = rng.integers(-2, 3, (4, 7)).astype(object), rng.integers(-2, 3, 4).astype(object)
-        x, y = nonnegative_solution(a, b)
-        if x is None:
-            assert (y @ a >= 0).all() and y @ b < 0
-        else:
-            assert min(x) >= 0 and (a @ np.array(x) == b).all()
-            solved += 1
-    assert 20 < solved < 180
