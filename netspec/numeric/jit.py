@@ -77,11 +77,12 @@ def unsigned(number: Any) -> int:
 
 @cache
 def _register_casts() -> None:
-    from numba.extending import overload
+    from numba import types
 
-    options = {"forceinline": True, **_OPTIONS}
-    overload(signed, jit_options=options)(lambda number: lambda number: np.int64(number))
-    overload(unsigned, jit_options=options)(lambda number: lambda number: np.uint64(number))
+    from netspec.numeric.kernel_compiler import register_cast
+
+    register_cast(signed, lambda _: types.int64)
+    register_cast(unsigned, lambda _: types.uint64)
 
 
 class Kernel:
@@ -116,15 +117,13 @@ class Kernel:
 
     def _dispatcher(self) -> Callable[..., Any]:
         """numba's function, which compiles, or reads the cache, whenever it meets new types of arguments."""
-        import numba.extending
-
-        from netspec.numeric import kernel_cache
+        from netspec.numeric import kernel_cache, kernel_compiler
 
         _register_casts()
         while _unregistered_helpers:
             function, reorder = _unregistered_helpers.pop()
-            numba.extending.register_jitable(forceinline=True, **_options(reorder))(function)
-        dispatcher: Any = numba.njit(self.plain, nogil=True, **_options(self._reorder))
+            kernel_compiler.register_helper(function, _options(reorder))
+        dispatcher = kernel_compiler.dispatcher(self.plain, _options(self._reorder))
         kernel_cache.attach(dispatcher, (_OPTIONS, _REORDER, self._reorder))
         compile_for = dispatcher.compile
 

@@ -23,6 +23,8 @@ import numba
 import numpy as np
 from numba.core import caching, serialize
 
+from netspec.numeric import kernel_compiler
+
 _CHECKSUM_BYTES = sha256().digest_size
 _CONSTANTS = (int, float, complex, str, bytes, tuple, np.generic, np.ndarray)
 
@@ -39,8 +41,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: FunctionType, options: object) -> None:
         super().__init__(function)
         fingerprint = sha256(repr((numba.__version__, llvmlite.__version__, np.__version__, options)).encode())
-        for part in _ingredients(function, {"netspec", _package(function)}, set()):
-            fingerprint.update(part)
+        for source in (function, kernel_compiler.dispatcher):
+            for part in _ingredients(source, {"netspec", _package(function)}, set()):
+                fingerprint.update(part)
         name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
         self._cache_file = _Files(Path(self.cache_path), name, fingerprint.digest())
 
