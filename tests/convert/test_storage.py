@@ -129,7 +129,7 @@ def test_foreign_files(path):
     ("make", "change", "message"),
     [
         (circuits.xor, {"version": 4}, "format 4.*\nhelp: upgrade"),
-        (circuits.xor, {"rule": "best"}, "no rule best"),
+        (circuits.xor, {"rule": "best"}, "no readout best"),
         (circuits.xor, {"rule": "binary"}, "needs 1 output unit"),
         (circuits.xor, {"classes": ["A", "A"]}, "twice"),
         (circuits.xor, {"label_dtype": "int64"}, "not of type"),
