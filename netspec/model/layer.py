@@ -127,7 +127,7 @@ class Layer(Frozen):
     @cached_property
     def binary_places(self) -> int | None:
         """The least n for which every weight and bias is a multiple of 2**-n, if the floats are those very numbers."""
-        numbers = np.append(self.stored, self.bias)
+        numbers = np.append(self.stored[self.stored != 0], self.bias)
         largest = np.abs(numbers).max()
         for places in range(0 if self.digits else 17):
             if largest >= 1e16 / 10**places:  # a shorter decimal may round to the same float

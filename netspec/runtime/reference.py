@@ -23,20 +23,41 @@ def _product(signals: Floats, weights: Matrix) -> Floats:
     return sums
 
 
-class _Stage:
-    """A layer, and what follows from its place in the circuit.
+class _Blocks(list[Floats]):
+    """A number for each row and signal. Block 0 is for the inputs, and block n + 1 for the units of layer n."""
 
-    Signals come in blocks: block 0 is the inputs, and block n + 1 is what layer n puts out.
-    """
+    def __init__(self, blocks: list[Floats], starts: tuple[int, ...]) -> None:
+        super().__init__(blocks)
+        self._starts = starts
+        self._copied = 0  # blocks that are in the table
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.empty((len(self[0]), self._starts[-1]))
+
+    def joined(self) -> Floats:
+        """A column for each signal, filled in as far as there are blocks. Each block is copied only once."""
+        for number in range(self._copied, len(self)):
+            stop = self._starts[number]
+            self._table[:, stop - self[number].shape[1] : stop] = self[number]
+        self._copied = len(self)
+        return self._table
+
+
+class _Stage:
+    """A layer, and what follows from its place in the circuit."""
 
     def __init__(self, circuit: Circuit, position: int, own_bounds: bool) -> None:
         self.own_bounds = own_bounds
         self.layer = layer = circuit.layers[position]
         self.exact = ExactSums(layer)
         self.rate = error_rate(layer.weights.shape[1])
-        first_block = min(bisect_right(circuit.starts, circuit.first_source(position)), position)
-        self.blocks = slice(first_block, position + 1)  # those that it reads
-        sources = circuit.layers[max(0, first_block - 1) : position]
+        self.columns = slice(circuit.first_source(position), circuit.starts[position])  # the signals that it reads
+        first_block = min(bisect_right(circuit.starts, self.columns.start), position)
+        self.blocks = slice(first_block, position + 1)  # and their blocks
+        self.skips = first_block < position
+        earlier = circuit.layers[max(0, first_block - 1) : position]
+        sources = {source.activation: source for source in earlier}.values()  # one of each activation will do
         # Inputs, threshold units and qrelu units put out floats that are their exact values. Other units round.
         self.reads_rounded = not all(source.discrete for source in sources)
         exact_up_to = self._largest_exact_signal() if layer.discrete and not self.reads_rounded else 0.0
@@ -53,10 +74,27 @@ class _Stage:
         total = np.abs(layer.stored).sum() + np.abs(layer.bias).sum()
         return float(SHORT / (1 + total * 2**layer.binary_places))
 
-    def sources(self, blocks: list[Floats]) -> Floats:
-        read = blocks[self.blocks]
-        joined = read[0] if len(read) == 1 else np.hstack(read)
-        return joined[:, joined.shape[1] - self.layer.weights.shape[1] :]
+    def sources(self, blocks: _Blocks) -> Floats:
+        if self.skips:
+            return blocks.joined()[:, self.columns]
+        block = blocks[self.blocks.start]
+        return block[:, block.shape[1] - self.layer.weights.shape[1] :]
+
+    def net_inputs(self, signals: _Blocks) -> Floats:
+        if self.skips and self.layer.threshold:
+            used, weights = self._used
+            sums = _product(signals.joined().take(used, axis=1), weights)
+        else:
+            sums = _product(self.sources(signals), self.layer.weights)
+        sums += self.layer.bias
+        return sums
+
+    @cached_property
+    def _used(self) -> tuple[Ints, Matrix]:
+        """The signals that have a weight, and those weights. Gates deep in a circuit read few of their columns."""
+        weights = self.layer.weights
+        used = np.flatnonzero(weights.any(axis=0) if self.layer.dense else np.bincount(weights.indices))
+        return used + self.columns.start, weights[:, used]
 
     @cached_property
     def magnitudes(self) -> tuple[Matrix, Floats]:
@@ -72,7 +110,7 @@ class _Stage:
         largest = weights.max(axis=0) if self.layer.dense else weights.max(axis=0).toarray()
         return largest.reshape(1, -1), bias.max(keepdims=True)
 
-    def errors(self, signals: list[Floats], errors: list[Floats], shared: bool) -> Floats:
+    def errors(self, signals: _Blocks, errors: _Blocks, shared: bool) -> Floats:
         """A bound on the error of each sum, or one for each row that all the units share.
 
         It is `error_rate` times the magnitudes of the terms, plus the sources' own errors times the weights.
@@ -103,16 +141,18 @@ class Reference:
         )
         self.stages = [_Stage(circuit, position, self._own_bounds) for position in range(len(circuit.layers))]
         self.taps_last_layer = circuit.taps_last_layer
-        self._tracks_errors = not self.taps_last_layer or any(s.reads_rounded for s in self.stages)
+        compares_inner_units = circuit.rule == "largest" and not self.taps_last_layer
+        self._tracks_errors = compares_inner_units or any(stage.reads_rounded for stage in self.stages)
 
     def signals(self, x: Floats) -> list[Floats]:
         """The inputs, and then what each layer puts out."""
         with np.errstate(all="ignore"):
-            return self._forward(x)[0]
+            return list(self._forward(x)[0])
 
     def outputs(self, x: Floats) -> Floats:
         """The signals of the output units. One that is too large for a float is infinite, and never NaN."""
-        signals = self.signals(x)
+        with np.errstate(all="ignore"):
+            signals = self._forward(x)[0]
         outputs = self._tapped(signals)
         if not np.isfinite(outputs).all():
             rows = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
@@ -122,10 +162,7 @@ class Reference:
 
     def net_inputs(self, position: int, signals: list[Floats]) -> Floats:
         """w·x + b for each unit of a layer, in floats, given the blocks of signals before it."""
-        stage = self.stages[position]
-        sums = _product(stage.sources(signals), stage.layer.weights)
-        sums += stage.layer.bias
-        return sums
+        return self.stages[position].net_inputs(_Blocks(signals[: position + 1], self.circuit.starts))
 
     def classify(self, x: Floats) -> Ints:
         with np.errstate(all="ignore"):
@@ -134,18 +171,18 @@ class Reference:
                 return self.circuit.votes[self._largest(signals, errors)]
         return self.circuit.readout.answers(self._tapped(signals))
 
-    def _tapped(self, blocks: list[Floats]) -> Floats:
-        return blocks[-1] if self.taps_last_layer else np.hstack(blocks)[:, self.circuit.taps]
+    def _tapped(self, blocks: _Blocks) -> Floats:
+        return blocks[-1] if self.taps_last_layer else blocks.joined()[:, self.circuit.taps]
 
-    def _forward(self, x: Floats) -> tuple[list[Floats], list[Floats]]:
+    def _forward(self, x: Floats) -> tuple[_Blocks, _Blocks]:
         """Each block of signals and, where anything reads them, bounds on their errors."""
-        signals = [x]
-        errors = [np.broadcast_to(0.0, x.shape)] if self._tracks_errors else []
+        signals = _Blocks([x], self.circuit.starts)
+        errors = _Blocks([np.broadcast_to(0.0, x.shape)] if self._tracks_errors else [], self.circuit.starts)
         whole = self.stages[0].exact_up_to and (x == np.rint(x)).all()
         size = np.abs(x).max(initial=1) if whole else np.inf
         for position, stage in enumerate(self.stages):
             layer = stage.layer
-            sums = self.net_inputs(position, signals)
+            sums = stage.net_inputs(signals)
             if layer.threshold:
                 fires = sums >= stage.fires_from
                 if not (stage.errorless or size <= stage.exact_up_to):
@@ -187,7 +224,7 @@ class Reference:
             exact, places = self.stages[position].exact.sums(sources, places, which, units)
             sums[rows, units] = np.clip(exact // 10**places, 0, QRELU_TOP)
 
-    def _largest(self, signals: list[Floats], errors: list[Floats]) -> Ints:
+    def _largest(self, signals: _Blocks, errors: _Blocks) -> Ints:
         """The position among the taps of the first of the largest."""
         scores = self._tapped(signals)
         last = self.stages[-1]
@@ -215,9 +252,7 @@ class Reference:
         best[unsure] = np.minimum.reduceat(np.where(greatest, taps, scores.shape[1]), firsts)
         return best
 
-    def _settle(
-        self, position: int, signals: list[Floats], rows: Ints, units: Ints, sums: Floats, errors: Floats
-    ) -> Wholes:
+    def _settle(self, position: int, signals: _Blocks, rows: Ints, units: Ints, sums: Floats, errors: Floats) -> Wholes:
         """The exact sum of each (row, unit) of a layer, times a positive factor."""
         stage = self.stages[position]
         if not stage.reads_rounded:

@@ -9,6 +9,7 @@ import pytest
 from circuits import random_circuit, random_logic, tenths
 from oracles import by_hand
 from paths import SPECS, by_accelerator, by_reference
+from scipy.sparse import csr_array
 
 import netspec
 from netspec.model.circuit import Circuit
@@ -22,6 +23,16 @@ def test_the_reference_gives_what_the_table_gives_by_hand():
     for _ in range(200):
         circuit = random_circuit(rng)
         x = np.vstack([tenths(rng, 20, len(circuit.inputs)) * scale for scale in (1, 1e-310, 1e308)])
+        assert by_reference(circuit, x).tolist() == [by_hand(circuit, row) for row in x]
+
+
+@pytest.mark.parametrize("stored", [np.asarray, csr_array])
+def test_the_reference_reads_only_the_columns_that_skipping_gates_use(stored):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        circuit = random_logic(rng, 3)
+        circuit = replace(circuit, layers=tuple(replace(own, weights=stored(own.weights)) for own in circuit.layers))
+        x = tenths(rng, 20, 3)
         assert by_reference(circuit, x).tolist() == [by_hand(circuit, row) for row in x]
 
 
