@@ -96,6 +96,9 @@ def _checked(
         network = source.network()
     else:  # its own assertions are proved only if they are asked for
         own = source.spec()
+        only_assertions = assertions and not (properties or spec or source.method)
+        if only_assertions and (results := _proved_on_formulas(own, assertions, seconds)):
+            return results
         network = source.built(replace(own, claims=tuple(claim for claim in own.claims if claim.required)))
         if not (assertions or properties or spec):
             spec = replace(own, rows=own.rows[:0]) if own.from_data and own.rows else own  # no table is met in full
@@ -104,6 +107,24 @@ def _checked(
     with showing_progress():
         marks = list(network.check(spec, seconds)) if spec else []
         return marks + [prove(network.circuit, claim, seconds) for claim in claims]
+
+
+def _proved_on_formulas(spec: Spec, assertions: tuple[str, ...], seconds: float) -> list[Result] | None:
+    """Without the search for gates, which can take a minute. None if the assertions need the network itself."""
+    from netspec.analysis.proving.claims import prove
+    from netspec.read.source import parse_spec_claim
+
+    if (definition := defined(spec)) is None:
+        return None
+    try:
+        claims = [parse_spec_claim(text, spec) for text in assertions]
+    except NetspecError:
+        if spec.kind == "BLIF":  # whose gates no assertion can name
+            raise
+        return None
+    tell(spec.notices)
+    with showing_progress():
+        return [prove(definition, claim, seconds) for claim in claims]
 
 
 @click.command()

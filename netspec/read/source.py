@@ -11,7 +11,8 @@ from netspec.base.errors import NetspecError, Place
 from netspec.base.files import AnyPath, read_text
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Claim
-from netspec.model.readout import Output
+from netspec.model.domain import Domain
+from netspec.model.readout import Label, Output
 from netspec.model.spec import Method, Spec
 from netspec.read.dialect import DETECT, Dialect
 from netspec.read.language.declarations import declared_method
@@ -98,14 +99,24 @@ def read_source(
 
 def parse_claim(text: str, circuit: Circuit, origin: str = "--assert", spec: Spec | None = None) -> Claim:
     """One assertion about a network that exists, as it would follow the word `assert`. `spec` is what it came from."""
+    # The inner signals of a BLIF file are often named as netspec's gates are, and must not be taken for them.
+    units = None if spec is not None and spec.kind == "BLIF" else circuit
+    return _claim(Document(text, origin), circuit.domain, circuit.classes, circuit.targets, units)
+
+
+def parse_spec_claim(text: str, spec: Spec, origin: str = "--assert") -> Claim:
+    """The same about a spec that is not built, and so has no units to name."""
+    return _claim(Document(text, origin), spec.domain, spec.classes, spec.outputs, None)
+
+
+def _claim(
+    document: Document, domain: Domain, classes: Sequence[Label], outputs: Sequence[Output], units: Circuit | None
+) -> Claim:
     from netspec.read.language.claims import claim_scope, read_claim
     from netspec.read.language.scope import Scope
 
-    document = Document(text, origin)
     condition = parse_piece(document, document.text, "condition")
-    # The inner signals of a BLIF file are often named as netspec's gates are, and must not be taken for them.
-    units = None if spec is not None and spec.kind == "BLIF" else circuit
-    scope = claim_scope(Scope(document, circuit.domain.bitwise), circuit.classes, circuit.targets, units)
+    scope = claim_scope(Scope(document, domain.bitwise), classes, outputs, units)
     claim = read_claim(scope, Assertion("assert", condition, condition.span))
     if document.problems:
         raise document.error()

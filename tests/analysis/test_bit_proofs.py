@@ -176,6 +176,26 @@ def test_a_proof_that_does_not_finish_is_not_called_one(monkeypatch, source, tmp
     netspec_command("check", tmp_path / "a.npz", "--against", source)
 
 
+@pytest.mark.parametrize(
+    "claim", ["s == a + b", "s != 9", "more implies s > 0", "more == (a >= b)", "a > s implies more", "s[0] or k"]
+)
+def test_an_assertion_on_formulas_builds_no_gates_and_has_the_networks_result(monkeypatch, tmp_path, claim):
+    path = tmp_path / "a.ns"
+    path.write_text("inputs a, b: uint[3]\ninputs k: bit in 1..1\noutput s: uint[4] = a + b\noutput more = a > b")
+    expected = netspec.compile(path, effort=0).check(claim)
+    monkeypatch.setattr(method, "build", None)
+    printed = netspec_command("check", path, "--assert", claim, "--json", status=0 if expected else 1)
+    (result,) = json.loads(printed.stdout)["results"]
+    assert result == {"network": str(path), **expected.as_json()}
+
+
+def test_an_assertion_that_formulas_cannot_settle_gets_the_network(tmp_path):
+    (tmp_path / "a.ns").write_text("inputs a, b: bit\noutput y = a and b")
+    netspec_command("check", tmp_path / "a.ns", "--assert", "G1 == y")
+    (tmp_path / "a.ns").write_text("inputs a: bit\ninputs b: bit in 0.2..0.8\noutput y = a and b")
+    assert "neither 0 nor 1" in netspec_command("check", tmp_path / "a.ns", "--assert", "y", status=2).stderr
+
+
 def test_without_the_solver(monkeypatch, source):
     for module in (search, inquiry):
         monkeypatch.setattr(module, "has_solver", lambda: False)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from netspec.analysis.proving.budget import Budget, Undecided
+from netspec.analysis.proving.definition import Side
 from netspec.analysis.proving.in_words import in_words
 from netspec.analysis.proving.inquiry import Inquiry
 from netspec.analysis.proving.lifting import Lifted
@@ -13,13 +14,12 @@ from netspec.analysis.proving.results import Result, answer_words, named, point_
 from netspec.analysis.proving.scene import Scene
 from netspec.base.limits import PROOF_SECONDS
 from netspec.base.progress import stage
-from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Claim
 from netspec.model.domain import Column, Domain
 
 
 def prove(
-    circuit: Circuit, claim: Claim, seconds: float = PROOF_SECONDS, columns: Sequence[Column] | None = None
+    circuit: Side, claim: Claim, seconds: float = PROOF_SECONDS, columns: Sequence[Column] | None = None
 ) -> Result:
     """`columns` are those that the claim counts, with the domain to prove it on. By default they are the circuit's."""
     columns = circuit.domain.columns if columns is None else columns

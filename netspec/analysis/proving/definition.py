@@ -1,4 +1,4 @@
-"""Bit outputs as a spec defines them. A network can be compared with these, and no gates need be searched for."""
+"""Bit outputs as a spec defines them. Comparisons and assertions can use these, and need search for no gates."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from netspec.model.spec import Spec
 
 @dataclass(frozen=True)
 class Definition:
-    """It stands where a circuit can, in a comparison."""
+    """It stands where a circuit can, in a proof."""
 
     domain: Domain
     targets: tuple[Output, ...]
@@ -28,6 +28,8 @@ class Definition:
         """None unless formulas on bits give every output, with nothing to overrule them."""
         if spec.task != "bits" or not spec.rules or spec.rows is not None or spec.network or spec.requires:
             return None
+        if any(low > high for low, high in (column.bounds for column in spec.domain.columns)):
+            return None  # no row is allowed, which building the spec reports
         conditions = tuple(condition for _, condition in sorted(spec.rules, key=lambda rule: rule[0]))
         if not all(isinstance(part, Bit | Logic | HalfSpace | Ramp | Missing) for part in in_order(conditions)):
             return None
