@@ -73,8 +73,8 @@ class Separability:
     @property
     def witness(self) -> list[str]:
         if self.planes:
-            ending = "> 0" if self.verdict == "strong" else "is largest"
-            return [f"{label}: {linear_text(plane, self.inputs)} {ending}" for label, plane in self.planes.items()]
+            pattern = "{}: {} > 0" if self.verdict == "strong" else "{}: its unit computes {}"
+            return [pattern.format(label, linear_text(plane, self.inputs)) for label, plane in self.planes.items()]
         if self.point is None:
             lines = [f"{_short(t.share)} x ({t.label} > {t.rival} at {_short_point(t.point)})" for t in self.terms]
             return [*lines, "these add up to 0 > 0, whatever the weights, so they cannot all hold"]

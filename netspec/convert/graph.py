@@ -319,7 +319,7 @@ def _answer(graph: nx.DiGraph, units: list[_Node], stated: Attributes) -> tuple[
             taps = [by_name[name] for name in names]
 
     rule = _word(stated.get("rule")) or ("values" if outputs else _usual_rule(taps, bool(classes)))
-    require(rule == "values" or not outputs, f"the rule {rule} picks a class, so there can be no outputs")
+    require(rule == "values" or not outputs, f"the readout {rule} picks a class, so there can be no outputs")
     if rule == "values":
         classes = []
     elif not classes:

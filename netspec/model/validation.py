@@ -65,7 +65,7 @@ def check_readout(readout: Readout, layers: Sequence[Layer], starts: Sequence[in
     is_threshold = np.array([layer.threshold for layer in layers])[np.searchsorted(starts, taps, "right") - 1]
     must_be = readout.bits if readout.rule == "values" else np.array(readout.rule != "largest")
     if len(wrong := taps[must_be & ~is_threshold]):
-        reader = "a bit output" if readout.rule == "values" else f"the rule {readout.rule}"
+        reader = "a bit output" if readout.rule == "values" else f"the readout {readout.rule}"
         message = f"{reader} reads threshold units, and {name(wrong[0])} is not one"
         raise NetspecError(message, help="give it the activation sign or step")
 
@@ -78,7 +78,7 @@ def _check_rule(readout: Readout) -> None:
     require(len(votes) == taps, "each output unit needs one vote")
     require(0 < readout.temperature < math.inf, "the temperature must be a finite number above 0")
     if rule == "values":
-        require(not classes, "a network with the rule values has outputs, and no classes")
+        require(not classes, "a network with the readout values has outputs, and no classes")
         for item in readout.targets:
             fits = 1 <= item.width <= words.WIDEST if item.type == "uint" else not item.width
             require(fits, f"the output {item.name} must be real, bit, or uint with a width from 1 to {words.WIDEST}")
@@ -89,14 +89,14 @@ def _check_rule(readout: Readout) -> None:
             [item.name for item in readout.targets if item.width] + [item.name for item in tapped], "outputs"
         )
     else:
-        require(not readout.targets, f"the rule {rule} picks a class, so there can be no outputs")
+        require(not readout.targets, f"the readout {rule} picks a class, so there can be no outputs")
         lowest = NO_CLASS if rule == "largest" else 0
         require(((votes >= lowest) & (votes < len(classes))).all(), "a vote is for no class")
         require(all(math.isfinite(c) for c in classes if isinstance(c, float)), "a class is NaN or infinite")
         require_distinct(classes, "classes")
     require(
         rule != "binary" or (taps, len(classes)) == (1, 2),
-        f"the rule binary needs 1 output unit and 2 classes, not {taps:,} and {len(classes):,}",
+        f"the readout binary needs 1 output unit and 2 classes, not {taps:,} and {len(classes):,}",
     )
     require(fits_dtype(classes, readout.label_dtype), f"the classes are not of type {readout.label_dtype}")
 

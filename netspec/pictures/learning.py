@@ -68,7 +68,7 @@ def draw(circuit: Circuit, spec: Spec | None, report: Report, states: Sequence[U
     if len(shown) < len(states):
         notes.append(f"{len(shown) - 1} of the {len(states) - 1:,} updates are drawn.")
     if len(circuit.targets) > 1:
-        notes.append(f"The output is {name(circuit.targets[0].name)}; an update may change only another.")
+        notes.append(f"The output {name(circuit.targets[0].name)} is drawn. Some updates change only other outputs.")
     if fictive and len(states[0].weights) == 1:
         notes.append("The threshold θ is the weight of a fictive input of −1.")
     style.caption(figure, notes)

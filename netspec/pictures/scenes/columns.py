@@ -77,7 +77,7 @@ def _notes(found: Effects, curves: list[Curve], answers: list[int]) -> list[str]
     columns = found.circuit.domain.columns
     notes = [
         f"Measured on {counted(len(found.sample), 'row')}.",
-        "A curve is the mean answer when rows are given that value and keep their others.",
+        "A curve is the mean answer when every row is given that value in that column.",
     ]
     if any(not columns[each.position].categories for each in found.ranking[:_MOST_CURVES]):
         notes.append("Grey ticks mark the deciles.")

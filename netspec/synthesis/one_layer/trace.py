@@ -26,28 +26,30 @@ def _weights_text(weights: Numbers) -> tuple[str, str]:
 
 
 def _conventions(spec: Spec, settings: Settings, start: Numbers, fictive: bool) -> tuple[str, ...]:
-    lines = [_FICTIVE if fictive else "The net input is w.x + b."]
+    lines = [_FICTIVE if fictive else "The net input is w.x + b, for the weights w, the input x and the bias b."]
     names = ", ".join(map(str, spec.classes))
     if settings.rule == DELTA:
-        update = "After each row, w += rate (target - output) x"
+        update = "After each row, w += rate * (target - output) * x"
         lines.append(f"The output is the net input. Numbers are exact up to {DELTA_DIGITS} digits.")
     elif settings.rule == WINNER:
         when = "unit i wins in place of the target's unit d"
         if settings.margin is not None:
             when = f"the target's unit d leads the best other unit i by at most {written(settings.margin)}"
-        update = f"When {when}, w[i] -= rate x and w[d] += rate x"
+        update = f"When {when}, w[i] -= rate * x and w[d] += rate * x"
         lines.append(f"The units are {names}. The largest wins; in a tie, the first.")
     else:
-        when = "On a wrong output" if settings.margin is None else f"When d net <= {written(settings.margin)}"
-        update = f"{when}, w += rate d x"
-        lines.append(f"A unit puts out +1 if its net input is {'above' if settings.strict else 'at least'} 0, else -1.")
+        when = "When the output is wrong"
+        if settings.margin is not None:
+            when = f"When d times the net input is at most {written(settings.margin)}"
+        update = f"{when}, w += rate * d * x"
+        lines.append(f"The output is +1 if its net input is {'above' if settings.strict else 'at least'} 0, else -1.")
         if not spec.classes:
             lines.append("The target d is -1 for bit 0, and +1 for bit 1.")
         elif len(start) == 1:
             lines.append(f"The target d is -1 for {spec.classes[0]}, and +1 for {spec.classes[1]}.")
         else:
             lines.append(f"The units are {names}. The target d is +1 for the row's own class, else -1.")
-    bias = "b likewise, with an input of 1" if settings.learn_bias else "b is not learned"
+    bias = "b changes in the same way, with 1 in place of x" if settings.learn_bias else "b is not learned"
     rate = "the smallest whole number that puts the row right" if settings.rate is None else written(settings.rate)
     order = "in the order given" if settings.shuffle is None else f"shuffled for each pass (seed {settings.shuffle})"
     weights, biases = _weights_text(start)
