@@ -2,7 +2,7 @@
 
 Left to itself, numba makes machine code for every helper, once for each set of options among its callers, and does
 so for `min`, `max` and `int` too. Here a helper is translated once for each list of argument types, and only the
-kernel that it is inlined into is optimised in full and turned into machine code.
+kernel that it is inlined into is turned into machine code.
 """
 
 from __future__ import annotations
@@ -160,10 +160,7 @@ class _RememberingTypes:
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """LLVM code that is only ever linked into a kernel."""
-
-    def _optimize_final_module(self) -> None:
-        pass
+    """LLVM code that is only ever linked into a kernel. It is optimised all the same, or short loops run slower."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
