@@ -112,19 +112,25 @@ def peers(net, x):
 
 
 def predicting(count=200_000):
-    heading(f"predict {count:,} rows", "netspec", "fastest peer", "its time", "times faster")
+    """The peers' rows are already float32. netspec reads the same rows, and also float64 ones, of twice the size."""
+    columns = "fastest peer", "its time", "netspec on float64", "times faster", "on float32", "times faster"
+    heading(f"predict {count:,} rows", *columns)
     ratios = {}
     for name in TUNED_ON + CONFIRMED_ON:
         x, unseen, y, _ = splits(name)[0]
         net = netspec.fit(x, y, "compact")
         queries = unseen[np.random.default_rng(0).integers(len(unseen), size=count)]
         jobs = peers(net, queries)
-        (ours, *theirs), _ = race(partial(net.predict, queries), *jobs.values(), repeats=5)
-        ratios[name] = min(theirs) / ours
-        row(name, duration(ours), list(jobs)[np.argmin(theirs)], duration(min(theirs)), f"{ratios[name]:.2f}")
+        own = (partial(net.predict, rows) for rows in (queries, queries.astype(np.float32)))
+        (doubles, singles, *theirs), _ = race(*own, *jobs.values(), repeats=10)
+        best = min(theirs)
+        ratios[name] = best / doubles, best / singles
+        cells = duration(doubles), f"{best / doubles:.2f}", duration(singles), f"{best / singles:.2f}"
+        row(name, list(jobs)[np.argmin(theirs)], duration(best), *cells)
     for title, names in GROUPS.items():
-        row(f"**{title}**", "", "", "", f"{geometric_mean(ratios[name] for name in names):.2f}")
-    row("target", "", "", "", "3; 1 on each")
+        doubles, singles = map(geometric_mean, zip(*(ratios[name] for name in names), strict=True))
+        row(f"**{title}**", "", "", "", f"{doubles:.2f}", "", f"{singles:.2f}")
+    row("target", "", "", "", "3; 1 on each", "", "")
 
 
 def scaling():

@@ -4,6 +4,7 @@ The floor beside each time is the cost of just reading the input, or of a plain 
 Name parts to run only those: methods, untuned, interfaces, files, ties, mixed_table, few_rows, export_check.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -125,13 +126,16 @@ def interfaces(folder):
         "Fortran order": np.asfortranarray(unseen),
         "DataFrame": frame,
     }
-    heading("`predict`, 1,000,000 x 8", *forms, "loaded", "estimator", "`predict_proba`")
-    for method in ("compact", "hulls", "perceptron(epochs=5)", "backprop"):
+    columns = [*forms, "loaded", "estimator", "`predict_proba`"]
+    heading("`predict`, 1,000,000 x 8 (times float64's)", *columns)
+    for method in ("compact", "hulls", "perceptron(epochs=5)", "backprop", "auto"):
         model = NetspecClassifier(method).fit(x, y)
         (net := model.network_).save(folder / "n.npz")
         others = netspec.load(folder / "n.npz").predict, model.predict, net.predict_proba
-        times = [quick(lambda net=net, rows=rows: net.predict(rows)) for rows in forms.values()]
-        row(method, *times, *(quick(lambda call=call: call(unseen)) for call in others))
+        jobs = [partial(net.predict, rows) for rows in forms.values()] + [partial(call, unseen) for call in others]
+        (usual, *times), _ = race(*jobs, repeats=5)
+        row(method, duration(usual), *(f"{duration(time)} ({time / usual:.2g})" for time in times))
+    row("target", "", "", "", "(1.5)", "", "", "(3)")
 
 
 def files(folder, points=100_000):
@@ -159,13 +163,14 @@ def ties(folder, count=200_000):
     """Rows halfway between the points of a lattice are equally near to several, and need exact arithmetic."""
     rng = np.random.default_rng(0)
     heading(f"`predict`, {count:,} rows, voronoi on a lattice", "on ties", "elsewhere", "times slower (target: 3)")
-    for inputs, side, form in ((2, 30, "layers"), (2, 30, "winner"), (3, 10, "layers"), (6, 3, "winner")):
-        lattice = np.indices((side,) * inputs).reshape(inputs, -1).T
+    shapes = (2, 30, "layers"), (2, 30, "winner"), (3, 10, "layers"), (6, 3, "winner")
+    for (step, divisor), (inputs, side, form) in itertools.product((("0.1", 10), ("1/7", 7)), shapes):
+        lattice = np.indices((side,) * inputs).reshape(inputs, -1).T / divisor
         net = netspec.fit(lattice, rng.integers(3, size=len(lattice)), "voronoi", form=form)
-        on_ties = rng.integers(2 * side - 1, size=(count, inputs)) / 2
-        elsewhere = rng.uniform(0, side - 1, (count, inputs))
+        on_ties = rng.integers(2 * side - 1, size=(count, inputs)) / (2 * divisor)
+        elsewhere = rng.uniform(0, (side - 1) / divisor, (count, inputs))
         (slow, usual), _ = race(partial(net.predict, on_ties), partial(net.predict, elsewhere))
-        row(f"{inputs} inputs, form = {form}", duration(slow), duration(usual), f"{slow / usual:.3g}")
+        row(f"steps of {step}, {inputs} inputs, form = {form}", duration(slow), duration(usual), f"{slow / usual:.3g}")
 
 
 def mixed_table(folder, rows=None):

@@ -96,6 +96,18 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), code
 
 
+@_primitive(np.sqrt)
+def sqrt(_: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(values[0].type, [values[0].type]), name
+        )
+        return builder.call(function, values)
+
+    return vector(vector), code
+
+
 @_primitive(lambda a, b, then, otherwise: np.where(a > b, then, otherwise))
 def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, and `otherwise` in the rest."""
@@ -131,11 +143,11 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sums of four vectors of four lanes, as one vector."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def folded(first: Any, second: Any, left: list[int], right: list[int]) -> Any:
-            return builder.fadd(_shuffled(builder, first, second, left), _shuffled(builder, first, second, right))
+        def folded(pair: Any, left: list[int], right: list[int]) -> Any:
+            return builder.fadd(*(_shuffled(builder, pair[0], pair[1], order) for order in (left, right)))
 
-        ab, cd = (folded(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in (values[:2], values[2:]))
-        return folded(ab, cd, [0, 1, 6, 7], [2, 3, 4, 5])
+        ab, cd = (folded(pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in (values[:2], values[2:]))
+        return folded((ab, cd), [0, 1, 6, 7], [2, 3, 4, 5])
 
     return a(a, b, c, d), code
 
@@ -148,7 +160,7 @@ def maximum(a: Any, b: Any) -> Any:
 
 @_primitive()
 def transpose(_: Any, source: Any, start: Any, centre: Any, scale: Any, target: Any, offset: Any) -> Any:
-    """Take 8 rows of 4 doubles, less the centre and times the scale, and store them as 4 rows of 8 singles.
+    """Take 8 rows of 4 floats, less the centre and times the scale, and store them as 4 rows of 8 singles.
 
     With `prefetch`, this makes a network of few units about a quarter faster than a plain loop does.
     """
@@ -162,7 +174,9 @@ def transpose(_: Any, source: Any, start: Any, centre: Any, scale: Any, target: 
             pointer = builder.gep(array.data, [builder.add(values[which + 1], at)])
             return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
-        rows = (builder.load(address(0, row, centre), align=1) for row in range(8))
+        rows = (builder.load(address(0, row, Vector(source.dtype, 4)), align=1) for row in range(8))
+        if source.dtype != centre.dtype:
+            rows = (builder.fpext(row, values[2].type) for row in rows)
         scaled = (builder.fmul(builder.fsub(row, values[2]), values[3]) for row in rows)
         singles = [builder.fptrunc(row, ir.VectorType(ir.FloatType(), 4)) for row in scaled]
         a, b, c, d = (shuffled(singles[n], singles[n + 4], range(8)) for n in range(4))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -24,13 +25,16 @@ from netspec.runtime.layout import RowSource
 from netspec.runtime.reference import Reference
 
 if TYPE_CHECKING:
+    from netspec.runtime.scores import Scores
     from netspec.runtime.sparse import Sparse
 
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 _BITS_AT_ONCE = 1 << 22  # of words that are split
 _SAMPLE = 2048  # the most rows of a batch that an accelerator is tuned to
+_GLANCE = 64  # rows
 _SMALL_BATCH = 256
+_VECTOR = 32  # rows that the accelerators take at a time
 _FEW_TIES = 32
 _NONE_LEFT = np.zeros(0, np.int64)
 _STREAMING_BATCH = 50_000
@@ -40,10 +44,10 @@ class Accelerator(Protocol):
     """Immutable, so that threads can share one. It is tuned to a sample, and right for any rows."""
 
     step: int  # rows to give a thread at a time
-    takes_columns: bool  # it applies the domain and the encoding itself; else it takes the inputs, in float64
+    takes_columns: bool  # it applies the domain and the encoding itself; else it takes the inputs
 
-    def classify(self, x: Floats, answers: Ints) -> Ints | None:
-        """Fill in the answers, and return the rows, if any, that are left to the reference."""
+    def classify(self, x: NDArray[Any], answers: Ints) -> Ints | None:
+        """Fill in the answers for rows of any numeric type, and return any that are left to the reference."""
 
     def suits(self, sample: Floats) -> bool:
         """Whether it is well tuned for rows like these."""
@@ -61,6 +65,9 @@ def _in_parts(work: Callable[[slice], Ints | None], count: int, step: int) -> In
         if (left := work(part)) is not None:
             unsure.append(left + part.start)
 
+    if count > step:  # equal parts, and as many for each thread
+        parts = jit.CORES * math.ceil(count / (step * jit.CORES))
+        step = min(step, _VECTOR * math.ceil(count / (parts * _VECTOR)))
     jit.spread(one_part, count, step, "Running the network")
     return np.concatenate(unsure) if unsure else _NONE_LEFT
 
@@ -115,10 +122,8 @@ class Engine:
         """Fill in the answers, and return the rows that are left."""
 
         def work(part: slice) -> Ints | None:
-            if accelerator.takes_columns:
+            if accelerator.takes_columns or not self._domain_check:
                 return accelerator.classify(x[part], answers[part])
-            if not self._domain_check:
-                return accelerator.classify(np.asarray(x[part], np.float64), answers[part])
             rows = np.ascontiguousarray(x[part], np.float64)
             left = accelerator.classify(self.domain.encode(rows), answers[part])
             self._domain_check.refuse(rows, answers[part])
@@ -179,7 +184,7 @@ class Engine:
         if circuit.votes.min() == NO_CLASS:
             return self._from_outputs(circuit.readout.probabilities, self._softmax, x, len(circuit.classes))
         out = np.empty((len(x), len(circuit.classes)))
-        runner = (self._of_scores or self)._runner_for(x)
+        runner = (self._of_scores or self)._softmax_runner_for(x)
         if runner is None:
             return self._by_reference(self._softmax, x, out, np.nan)
         left = _in_parts(lambda part: runner.probabilities(x[part], out[part]), len(x), runner.softmax_step)
@@ -267,9 +272,29 @@ class Engine:
                         self._runner = self._sparse_tuner(sample, self._rows_seen)
         return self._runner
 
+    def _softmax_runner_for(self, x: RowSource) -> Scores | Sparse | None:
+        """The same for probabilities."""
+        if self.accelerate and len(x) and self.circuit.lone_winner_layer:
+            if not self._worth_accelerating(len(x)):
+                return None
+            if self._scores:
+                return self._scores
+        return self._runner_for(x)
+
+    @cached_property
+    def _scores(self) -> Scores | None:
+        with jit.loading:
+            if not jit.enabled():
+                return None
+            from netspec.runtime import scores
+        return scores.of(self.circuit)
+
     def _sample(self) -> Floats:
-        sample = self.domain.encode(np.concatenate(self._recent))
-        return sample[np.isfinite(sample).all(axis=1)]
+        return self._finite_inputs(np.concatenate(self._recent))
+
+    def _finite_inputs(self, rows: NDArray[Any]) -> Floats:
+        inputs = self.domain.encode(np.asarray(rows, np.float64))
+        return inputs[np.isfinite(inputs).all(axis=1)]
 
     def _accelerator_for(self, x: RowSource) -> Accelerator | None:
         self._rows_seen += len(x)
@@ -278,6 +303,10 @@ class Engine:
             return None
         large = len(x) >= 8 * _SAMPLE
         due = self._rows_seen >= self._retune_at
+        if large and current and not due:  # a glance at a few rows saves much of a small network's time
+            few = self._finite_inputs(x[:: len(x) // _GLANCE])
+            if len(few) and current.suits(few):
+                return current
         if large or due or len(self._recent) < 256:
             self._remember(x)
         if not (large or due):

@@ -178,7 +178,7 @@ class Walk:
         return stopped
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
-        x = np.ascontiguousarray(x)
+        x = np.ascontiguousarray(x, np.float64)
         if not self._run(x, answers, resume=False):
             return None
         rows = np.flatnonzero(answers <= _AT_NODE)

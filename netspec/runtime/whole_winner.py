@@ -71,7 +71,8 @@ class WholeWinner:
         return True
 
     def classify(self, x: Floats, answers: Ints) -> Ints:
-        _classify(read_only(np.ascontiguousarray(x)), answers, *self._tables, scratch((x.shape[1] + 1, _LANES)))
+        rows = read_only(np.ascontiguousarray(x, np.float64))
+        _classify(rows, answers, *self._tables, scratch((x.shape[1] + 1, _LANES)))
         return np.flatnonzero(answers == _UNSURE)
 
 

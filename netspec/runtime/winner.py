@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats, Ints, error_rate
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import fma, if_above, load, maximum, prefetch, splat, store, transpose
+from netspec.numeric.lanes import fma, if_above, load, maximum, prefetch, splat, sqrt, store, transpose
 from netspec.runtime.layout import read_only, scratch, stretch
 from netspec.runtime.rounding import FLOOR
 
@@ -28,9 +28,11 @@ _LANES = 32
 _NO_ROWS = read_only(np.zeros((0, 0)))
 _NO_COLUMNS = read_only(np.zeros(0))
 _UNSURE = -2
+_WORTH_SINGLES = 1000  # rows, from which float32 gets a kernel of its own
 _LARGEST = 1e15  # products and sums of float32 numbers up to this cannot overflow
+_UNDERFLOW = 1e-30  # more than a sum of squares in float32 can lose by it
 _TIERS = 64  # the most groups in a class
-_CLASS, _FIRST_PAIR, _FIRST_PANEL = range(3)  # the columns of the table of groups
+_CLASS, _FIRST_UNIT, _FIRST_PANEL = range(3)  # the columns of the table of groups
 
 
 @helper
@@ -39,14 +41,18 @@ def _all(value: Any) -> Any:
 
 
 @helper
-def _top_across_rows(block: Singles, pairs: Singles, first: int, last: int, x: Floats, ahead: int, share: int) -> Any:
-    """For each row of the block, the best score of some pairs of units.
+def _top_across_rows(
+    block: Singles, pairs: Singles, first: int, last: int, pending: Any, x: Floats, ahead: int, share: int
+) -> tuple[Any, Any]:
+    """For each row of the block, the best score of the units from `first` to before `last`.
 
+    A pair can span two groups. The scores of its second unit are then returned too, and come back as `pending`.
     Each step also asks for `share` more cells of `x`, from `ahead` on, so that memory works during the sums.
     """
     inputs = pairs.shape[1] - 1
-    top = _all(-np.inf)
-    for pair in range(np.uint64(first), np.uint64(last)):
+    lowest = top = _all(-np.inf)
+    for pair in range(np.uint64((first + 1) >> 1), np.uint64((last + 1) >> 1)):
+        top = maximum(pending, top)
         a = _all(pairs[pair, inputs, 0])
         b = _all(pairs[pair, inputs, 1])
         for k in range(inputs):
@@ -55,8 +61,11 @@ def _top_across_rows(block: Singles, pairs: Singles, first: int, last: int, x: F
             column = load(block, k * _LANES, _LANES)
             a = fma(column, _all(pairs[pair, k, 0]), a)
             b = fma(column, _all(pairs[pair, k, 1]), b)
-        top = maximum(maximum(a, b), top)
-    return top
+        top = maximum(a, top)
+        pending = b
+    if last & 1:
+        return top, pending
+    return maximum(pending, top), lowest
 
 
 @helper
@@ -135,15 +144,17 @@ def _classify(
             _read_rows(x, start, rows, centre, scale, block, share == 0)
         else:
             _read_columns(columns, column_step, start, rows, centre, scale, block)
-        size = zero  # the sum of a row's magnitudes
+        squares = _all(_UNDERFLOW)
         for k in range(inputs):
             column = load(block, k * _LANES, _LANES)
-            size = fma(column, if_above(column, zero, one, minus_one), size)
+            squares = fma(column, column, squares)
+        size = sqrt(squares)  # the length of each row
 
         low = high = lowest  # the interval of the class at hand
         best_low = best_high = lowest  # of the class that reaches highest
         runner_up = lowest  # the highest that any other class reaches
         winner = zero
+        pending = lowest
         for group in range(len(groups) - 1):
             own = groups[group]
             following = groups[group + 1]
@@ -151,7 +162,8 @@ def _classify(
                 top = _top_across_units(block, rows, panels, own[_FIRST_PANEL], following[_FIRST_PANEL], spare)
             else:
                 ahead = (start + _LANES) * inputs
-                top = _top_across_rows(block, pairs, own[_FIRST_PAIR], following[_FIRST_PAIR], x, ahead, share)
+                first, last = own[_FIRST_UNIT], following[_FIRST_UNIT]
+                top, pending = _top_across_rows(block, pairs, first, last, pending, x, ahead, share)
             error = fma(size, _all(errors[group, 0]), _all(errors[group, 1]))
             high = maximum(fma(error, one, top), high)
             low = maximum(fma(error, minus_one, top), low)
@@ -166,7 +178,7 @@ def _classify(
         winner = if_above(_all(_LARGEST), size, winner, _all(_UNSURE))  # NaN and infinity fail this too
         store(spare, 0, winner)
         for row in range(rows):
-            answers[np.uint64(start + row)] = spare[0, row]
+            answers[np.uint64(start + row)] = np.int32(spare[0, row])  # vector instructions convert only to this
             unsure += spare[0, row] == _UNSURE
     return unsure
 
@@ -201,13 +213,14 @@ class Winner:
         units = np.column_stack([weights / weight_sizes, bias / score_size])
         self._scale = weight_sizes / score_size
 
-        # A score is off by at most errors[0] times the sum of the row's magnitudes, plus errors[1]. That is
+        # A score is off by at most errors[0] times the row's length, plus errors[1] (Cauchy-Schwarz). That is
         # `error_rate` for the kernel's sum in float32; the same in float64 for the sums above, on the magnitudes
         # before the subtraction, and doubled for the steps after it; and 1e-20 for underflow in float32.
         weight_magnitudes = np.abs(layer.weights) + np.abs(layer.weights[central])
         bias_magnitudes = weight_magnitudes @ np.abs(centre) + np.abs(layer.bias) + abs(layer.bias[central])
-        single = np.column_stack([np.abs(units[:, :-1]).max(axis=1), np.abs(units[:, -1])])
-        double = np.column_stack([(weight_magnitudes / weight_sizes).max(axis=1), bias_magnitudes / score_size])
+        single = np.column_stack([np.linalg.norm(units[:, :-1], axis=1), np.abs(units[:, -1])])
+        lengths = np.linalg.norm(weight_magnitudes / weight_sizes, axis=1)
+        double = np.column_stack([lengths, bias_magnitudes / score_size])
         errors = error_rate(inputs, np.float32) * single + 2 * error_rate(inputs) * double + 1e-20
         errors[~(single < _LARGEST).all(axis=1)] = np.inf
 
@@ -218,24 +231,26 @@ class Winner:
         order = np.argsort(keys, kind="stable")
         edges = np.append(np.flatnonzero(np.diff(keys[order], prepend=-1)), len(order))
         ordered = np.nan_to_num(units[order]).clip(-_LARGEST, _LARGEST).astype(np.float32)
-        pairs, first_pairs = _packed(ordered, edges, 2)
+        pairs, _ = _packed(ordered, edges[[0, -1]], 2)
         panels, first_panels = _packed(ordered, edges, _LANES)
         classes = np.append(circuit.votes[order[edges[:-1]]], -1)
-        groups = np.column_stack([classes, first_pairs, first_panels])
+        groups = np.column_stack([classes, edges, first_panels])
         group_errors = np.maximum.reduceat(np.nan_to_num(errors[order], nan=np.inf), edges[:-1]).astype(np.float32)
         self._tables = (centre, self._scale, pairs, panels, groups, group_errors)
         self.step = _LANES * max(4, (1 << 20) // (ordered.size + 32 * inputs + 128))
 
     def suits(self, sample: Floats) -> bool:
-        """Whether the sample's centre is still near the one that was tuned for."""
-        moved = np.abs(np.median(sample, axis=0) - self._centre)
-        return bool((moved - 8 * self._deviation) @ self._scale <= 0)
+        """Whether most of the sample is near the centre that was tuned for."""
+        distances = np.abs(sample - self._centre) @ self._scale
+        return bool(2 * np.count_nonzero(distances <= 8 * self._deviation @ self._scale) >= len(sample))
 
-    def classify(self, x: Floats, answers: Ints) -> Ints | None:
+    def classify(self, x: NDArray[Any], answers: Ints) -> Ints | None:
+        if x.dtype != np.float32 or len(x) < _WORTH_SINGLES or not x.flags.c_contiguous:
+            x = np.asarray(x, np.float64)
         zeros = scratch if len(x) > _LANES else np.zeros  # for a few rows, aligning costs more than it saves
         block = zeros((x.shape[1], _LANES), np.float32)
         spare = np.zeros((2, _LANES), np.float32)
-        if x.strides[0] == x.itemsize and x.strides[1] > 0 and x.flags.aligned:  # as in a DataFrame
+        if x.strides[0] == 8 == x.itemsize and x.strides[1] > 0 and x.flags.aligned:  # as in a DataFrame
             columns, _, column_step = stretch(x)
             rows = _NO_ROWS, columns, column_step
         else:

@@ -35,8 +35,8 @@ def _unit_pass(
     for at in range(len(order)):
         row = np.uint64(order[at])
         target = targets[row, 0]
-        net = 0.0
-        earlier_net = 0.0
+        net: Any = 0.0
+        earlier_net: Any = 0.0
         for k in range(inputs):
             net += weights[k] * x[row, k]
             earlier_net += earlier[k] * x[row, k]
