@@ -15,6 +15,7 @@ from operator import or_
 
 import numpy as np
 
+from netspec.base.progress import stage
 from netspec.numeric.exact import Bools
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.tables import packed
@@ -118,24 +119,30 @@ class Cubes:
                 cube ^= 1 << bit
         return cube
 
+    def _prime_around(self, row: int, fed: Sequence[int]) -> int:
+        """A cube that holds this row, feeds these outputs, and can grow no further."""
+        bits = [2 * n + value for n, value in enumerate(self.x[:, row].tolist())]
+        unfed = self.outputs ^ sum(self.output_bit(n) for n in fed)
+        cube = sum(1 << bit for bit in bits) | unfed
+        return self._feeding_all(self._widest(cube, bits[::-1]))
+
     def first(self, most: float, together: bool = False) -> list[int] | None:
         """Prime cubes around rows not yet covered, for one output or all the row's. None if over `most`."""
         cover = []
         left = list(self.on)
-        for output in range(len(left)):
-            while left[output]:
-                row = left[output].bit_length() - 1
-                bits = [2 * n + value for n, value in enumerate(self.x[:, row].tolist())]
-                fed = [n for n, rows in enumerate(left) if rows >> row & 1] if together else [output]
-                unfed = self.outputs ^ sum(self.output_bit(n) for n in fed)
-                cube = sum(1 << bit for bit in bits) | unfed
-                cube = self._feeding_all(self._widest(cube, bits[::-1]))
-                cover.append(cube)
-                rows = self.rows(cube)
-                for n in self.fed(cube):
-                    left[n] ^= left[n] & rows
-                if len(cover) > most:
-                    return None
+        with stage("Covering the table", len(left) * self.x.shape[1]) as progress:
+            for output in range(len(left)):
+                while left[output]:
+                    row = left[output].bit_length() - 1
+                    progress.done = (output + 1) * self.x.shape[1] - row
+                    fed = [n for n, rows in enumerate(left) if rows >> row & 1] if together else [output]
+                    cube = self._prime_around(row, fed)
+                    cover.append(cube)
+                    rows = self.rows(cube)
+                    for n in self.fed(cube):
+                        left[n] ^= left[n] & rows
+                    if len(cover) > most:
+                        return None
         return cover
 
     def improved(self, cover: list[int]) -> list[int]:

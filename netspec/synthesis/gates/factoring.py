@@ -8,6 +8,7 @@ from functools import cache, reduce
 from operator import and_
 from typing import Literal
 
+from netspec.base.progress import stage
 from netspec.model.conditions import Bit, Condition, Logic
 from netspec.synthesis.gates.covers import Cover
 from netspec.synthesis.gates.cubes import set_bits
@@ -40,21 +41,28 @@ def formulas(cover: Cover, factored: bool) -> dict[int, Condition]:
         while factored and (bit := _commonest(left)):
             inner = _over(left, bit)
             inner = _over(inner, reduce(and_, inner))
-            outer = frozenset.intersection(*(_over(left, cube) for cube in inner))
+            outer = _quotient(left, inner)
             terms.append(node("and", formula(outer), formula(inner)))
             left -= {first | second for first in outer for second in inner}
         return node("or", *terms, *(formula(frozenset([cube])) for cube in sorted(left)))
 
     roots = {}
-    for n, output in enumerate(cover.outputs):
-        found = formula(frozenset(cube & space.inputs for cube in cubes if not cube & space.output_bit(n)))
-        roots[output] = Logic("not", (found,)) if cover.flipped[n] else found
+    with stage("Factoring the cover"):
+        for n, output in enumerate(cover.outputs):
+            found = formula(frozenset(cube & space.inputs for cube in cubes if not cube & space.output_bit(n)))
+            roots[output] = Logic("not", (found,)) if cover.flipped[n] else found
     return roots
 
 
 def _over(cubes: Iterable[int], factor: int) -> _Sum:
     """The cubes that have this factor, without it."""
     return frozenset(cube ^ factor for cube in cubes if cube & factor == factor)
+
+
+def _quotient(cubes: _Sum, divisor: _Sum) -> _Sum:
+    """The cubes whose product with each cube of the divisor is among these."""
+    found = _over(cubes, min(divisor))
+    return frozenset(own for own in found if all(not own & other and own | other in cubes for other in divisor))
 
 
 def _commonest(cubes: _Sum) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from netspec.base.progress import stage
 from netspec.model.conditions import Condition
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.bounds import Bounds
@@ -36,10 +37,11 @@ def variants(net: Netlist, bounds: Bounds) -> Iterator[Netlist]:
 
 def started(net: Netlist, bounds: Bounds, fast: bool = False) -> Netlist:
     """Gates are merged only as far as the window search can still change them."""
-    net = fitted(net, bounds, fast)
-    if len(net.gates) <= _MOST_MAPPED and not fast:
-        net = mapped(net, bounds)
-    return merged(net, bounds, MOST_INPUTS) if len(net.gates) <= _MOST_MERGED else net
+    with stage("Fitting gates to the limits"):
+        net = fitted(net, bounds, fast)
+        if len(net.gates) <= _MOST_MAPPED and not fast:
+            net = mapped(net, bounds)
+        return merged(net, bounds, MOST_INPUTS) if len(net.gates) <= _MOST_MERGED else net
 
 
 def from_formulas(roots: dict[int, Condition], inputs: int, bounds: Bounds) -> Iterator[Netlist]:

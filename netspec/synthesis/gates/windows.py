@@ -84,18 +84,22 @@ class Graph:
 
     def _settle_levels(self, changed: list[int]) -> None:
         later: list[tuple[int, int]] = []
+        queued: set[int] = set()  # so that a gate is not settled once for each source that has moved
 
         def settle(signal: int) -> None:
             level = 1 + max(map(self.levels.__getitem__, self.gates[signal].weights), default=0)
             if level != self.levels[signal]:
                 self.levels[signal] = level
-                for reader in self.readers[signal]:
+                for reader in self.readers[signal] - queued:
+                    queued.add(reader)
                     heapq.heappush(later, (self.levels[reader], reader))
 
         for signal in changed:
             settle(signal)
         while later:
-            settle(heapq.heappop(later)[1])
+            signal = heapq.heappop(later)[1]
+            queued.remove(signal)
+            settle(signal)
 
     def _settle_heights(self, changed: set[int]) -> None:
         earlier = sorted((-self.levels[signal], signal) for signal in changed)
