@@ -111,7 +111,9 @@ class Editor:
         except NetspecError:
             after = None
         if after is None or len(after) != len(before) - gone + new or _in_common(before, after) < len(before) - gone:
-            raise NetspecError("the picture cannot make this change in a spec that is written so", help="edit the text")
+            raise NetspecError(
+                "the picture cannot make this change in a spec that is written this way", help="edit the text"
+            )
         return text
 
 

@@ -157,7 +157,7 @@ def read_rows(
                 ignored.add(n)
         extra = len(table.columns) - len(ignored) - len(domain.columns)
         if label and extra == 1 and not label.isdecimal() and table.find(label) is None:
-            table.notices.append(f"there is no column {label}, so the label is the one that is no input")
+            table.notices.append(f"there is no column {label}, so the label is the one that is not an input")
             label = None
         aims = _target_columns(table, label, outputs, ignored, domain.columns)
         positions = table.match(domain.columns, {*aims, *ignored})

@@ -108,7 +108,9 @@ class _Reader:
 
     def _declare(self, name: _Node, sort: _Node) -> None:
         if not (match := _VARIABLE.fullmatch(name.word)):
-            raise name.error(f"{name.word} is no input or output", "inputs are X_0, X_1, ... and outputs Y_0, Y_1, ...")
+            raise name.error(
+                f"{name.word} is not an input or an output", "inputs are X_0, X_1, ... and outputs Y_0, Y_1, ..."
+            )
         if name.word in self.variables:
             raise name.error(f"{name.word} is declared twice")
         if sort.word != "Real":

@@ -43,7 +43,7 @@ def test_a_rule_on_a_column_that_was_left_out_is_told_why(tmp_path):
     (tmp_path / "rows.csv").write_text("\n".join(["x,a: b,kind", *lines]))
     text = 'data "rows.csv"\nclass p = "a: b" > 1'
     (problem,) = results(text, file=str(tmp_path / "a.ns"), build=False).problems
-    assert problem.message == "the column a: b is no input" and "left out" in problem.help
+    assert problem.message == "the column a: b is not an input" and "left out" in problem.help
 
 
 def test_a_failure_keeps_its_text_when_pickled_or_saved(tmp_path):

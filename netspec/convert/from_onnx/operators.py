@@ -65,7 +65,9 @@ class Operators:
             return replace(product, shape=product.shape[::-1])
         row, matrix = tensor(left), numbers(right)
         fits = matrix.ndim in (1, 2) and len(row.sums) == row.shape[-1] == len(matrix)
-        require(fits, f"it multiplies the shapes {list(row.shape)} and {list(matrix.shape)}, which is no dense layer")
+        require(
+            fits, f"it multiplies the shapes {list(row.shape)} and {list(matrix.shape)}, which is not a dense layer"
+        )
         sums = row.sums.times(matrix.reshape(len(matrix), -1), self.builder)
         return Tensor(sums, (*row.shape[:-1], *matrix.shape[1:]))
 

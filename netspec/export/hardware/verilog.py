@@ -58,7 +58,7 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
     write_lines(file, [*_comment([*manual, *module.legend, *module.names.comments, *origin]), *module.lines(name)])
     notes = [*module.notes, *module.names.notes]
     if identifier(name) != options.stem:
-        notes.append(f"The file's name is no plain name in Verilog, so the module is {identifier(name).strip()}.")
+        notes.append(f"The file's name is not a plain name in Verilog, so the module is {identifier(name).strip()}.")
     if options.testbench:
         if plan:
             vectors = integer_vectors(circuit, plan, module, options.check)

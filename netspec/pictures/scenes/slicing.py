@@ -30,7 +30,7 @@ def held_inputs(domain: Domain, at: Mapping[str, float | str]) -> dict[str, floa
                 item.name: float(item.category == (given, value)) for item in domain.inputs if item.column == given
             }
         elif isinstance(value, str):
-            raise NetspecError(f"{given} is no column of categories, so it must be held at a number")
+            raise NetspecError(f"{given} is not a column of categories, so it must be held at a number")
         else:
             numbers[given] = value
     return numbers

@@ -137,5 +137,5 @@ def with_readout(document: Document, circuit: Circuit, statement: ReadoutCall) -
     try:
         return replace(circuit, readout=readout)
     except NetspecError as error:
-        advice = f"the network's own rule is {circuit.rule}; for real outputs, use largest"
+        advice = f"the network's own readout is {circuit.rule}; for real outputs, use largest"
         raise document.fatal(error.problems[0].message, statement.span, advice) from None

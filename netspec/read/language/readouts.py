@@ -33,7 +33,7 @@ def declared_readout(document: Document, statement: ReadoutCall, base: Readout) 
         elif words := _words(key.text, value):
             options[key.text] = words
         else:
-            document.report(f"this is no value for {key.text}", key.span, f"write {OPTIONS[key.text]}")
+            document.report(f"this is not a valid value for {key.text}", key.span, f"write {OPTIONS[key.text]}")
 
     readout = replace(base, rule=rule)
     if "classes" in options:

@@ -26,13 +26,13 @@ def later(rules: Sequence[Rule]) -> dict[str, tuple[str, str]]:
 def not_inputs(spec: Spec) -> dict[str, tuple[str, str]]:
     """The same for the columns of a data file that are no inputs."""
     barred = {
-        notice.column: (f"the column {notice.column} is no input", f"it was left out: {notice.reason}")
+        notice.column: (f"the column {notice.column} is not an input", f"it was left out: {notice.reason}")
         for notice in spec.notices
         if isinstance(notice, ColumnLeftOut)
     }
     if spec.label is not None:
         advice = "a rule reads the inputs; in an assert or a require, the class is called answer"
-        barred[spec.label] = (f"{spec.label} is the label, and no input", advice)
+        barred[spec.label] = (f"{spec.label} is the label, and not an input", advice)
     return barred
 
 

@@ -25,7 +25,7 @@ def shape(scope: Scope, call: Call) -> Condition | None:
         if text not in positions:
             report("expected the name of an input here", argument.span, nearest(text, positions))
         elif scope.domain.columns[positions[text]].categories:
-            report(f"{text} is a category, and not a number", argument.span, f"a {name} lies over numbers")
+            report(f"{text} is a category, and not a number", argument.span, f"a {name} needs inputs that are numbers")
         elif positions[text] in axes:
             report(f"{text} is named twice", argument.span, "name each input once")
         else:
@@ -34,7 +34,7 @@ def shape(scope: Scope, call: Call) -> Condition | None:
         return None
     example = f"write {name}(x, y) {{(0, 0), (4, 0), (0, 4)}}"
     if name == "polygon" and len(axes) != 2:
-        report(f"a polygon lies over 2 inputs, not {len(axes)}", call.name.span, f"{example}, or use hull")
+        report(f"a polygon needs 2 inputs, not {len(axes)}", call.name.span, f"{example}, or use hull")
     elif not (call.sets and all(members.points for members in call.sets)):
         report(f"this {name} lacks its points", call.span, example)
     elif name == "hull" and len(call.sets) > 1:

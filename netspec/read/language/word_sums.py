@@ -88,7 +88,7 @@ class WordSums:
         odd = next((term for term in number if not self._bit(term)), None)
         if odd is None:
             return True
-        name = "a number that is no word"
+        name = "a number that is not a word"
         advice = "use words, bits, and conditions in brackets"
         if isinstance(odd, int):
             column = self.scope.domain.columns[odd]
