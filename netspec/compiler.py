@@ -215,7 +215,7 @@ def _tabulated(spec: Spec) -> Spec:
     """Formulas on bits get a row for every combination of the inputs, if those are few. Other specs are unchanged."""
     if spec.task != "bits" or spec.rows is not None:
         return spec
-    from netspec.synthesis.gates.formulas import truth
+    from netspec.synthesis.gates.building.formulas import truth
     from netspec.synthesis.gates.tables import every_row
 
     if any(low > high for low, high in (column.bounds for column in spec.domain.columns)):

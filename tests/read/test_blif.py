@@ -11,7 +11,7 @@ import netspec
 from netspec.base import limits
 from netspec.model.conditions import HalfSpace
 from netspec.read.source import read_source
-from netspec.synthesis.gates.formulas import truth
+from netspec.synthesis.gates.building.formulas import truth
 
 ADDER = """\
 # A full adder

@@ -14,10 +14,10 @@ from netspec.model.spec import Rows, Spec
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates import method
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.merging import merged
+from netspec.synthesis.gates.building.splitting import fitted
+from netspec.synthesis.gates.mapping.merging import merged
+from netspec.synthesis.gates.mapping.restructuring import mapped, shallower
 from netspec.synthesis.gates.netlist import Gate, Netlist
-from netspec.synthesis.gates.restructuring import mapped, shallower
-from netspec.synthesis.gates.splitting import fitted
 
 
 def every(inputs):

@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
+from netspec.synthesis.gates.annealing.improving import improved
+from netspec.synthesis.gates.annealing.windows import Graph
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.improving import improved
 from netspec.synthesis.gates.netlist import Gate, Netlist
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.windows import Graph
 
 
 def outputs(net, x):

@@ -1,1 +1,1 @@
-"""Threshold logic: arrays of bits in, gates out."""
+"""Threshold logic: arrays of bits in, gates out. `search.py` runs the stages, and each folder holds one."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.cuts import cone
+from netspec.synthesis.gates.mapping.cuts import cone
 from netspec.synthesis.gates.netlist import Netlist
 from netspec.synthesis.gates.tables import Table, packed
 

@@ -11,10 +11,10 @@ from netspec.model.circuit import Circuit
 from netspec.model.spec import Spec
 from netspec.synthesis.gates.bounds import Bounds
 from netspec.synthesis.gates.netlist import Gate
+from netspec.synthesis.gates.one_gate.threshold import Witness
 from netspec.synthesis.gates.refusals import Impossible, NotFound
 from netspec.synthesis.gates.search import Design
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.threshold import Witness
 
 
 def measured(circuit: Circuit) -> Bounds:

@@ -13,10 +13,10 @@ from netspec.solve.inequalities import Allowance, OutOfTime
 from netspec.solve.integer import bounded_weights
 from netspec.synthesis.gates.bounds import Bounds
 from netspec.synthesis.gates.evidence import influence, needed_inputs, read_inputs
-from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, literal
+from netspec.synthesis.gates.one_gate.fitting import Goal
+from netspec.synthesis.gates.one_gate.threshold import Verdict, Witness, gate_of
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.threshold import Verdict, Witness, gate_of
 
 _MOST_WEIGHT = 10_000  # of an integer program that is trusted to say that it has no solution
 _MOST_SOLVED = 64  # its inputs

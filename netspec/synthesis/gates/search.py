@@ -10,16 +10,16 @@ from netspec.model.conditions import Condition
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates import starts
 from netspec.synthesis.gates.bounds import UNBOUNDED, Bounds
+from netspec.synthesis.gates.building.formulas import structure
 from netspec.synthesis.gates.evidence import fewest_gates, fewest_without_table
-from netspec.synthesis.gates.formulas import structure
-from netspec.synthesis.gates.merging import merged
+from netspec.synthesis.gates.from_table.unbounded import single_gates, unbounded
+from netspec.synthesis.gates.mapping.merging import merged
+from netspec.synthesis.gates.mapping.restructuring import shallower
 from netspec.synthesis.gates.netlist import Netlist
+from netspec.synthesis.gates.one_gate.small import MOST_INPUTS
+from netspec.synthesis.gates.one_gate.threshold import Verdict, Witness
 from netspec.synthesis.gates.refusals import NotFound, one_level, refuse_from_netlist, refuse_from_table
-from netspec.synthesis.gates.restructuring import shallower
-from netspec.synthesis.gates.small import MOST_INPUTS
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.threshold import Verdict, Witness
-from netspec.synthesis.gates.unbounded import single_gates, unbounded
 
 _COST = attrgetter("cost")
 _SMALL = 40  # gates; with no limits, fewer are not worth loading numba for
@@ -145,7 +145,7 @@ class _Search:
     def _improved(self, net: Netlist, bounds: Bounds, effort: float) -> Netlist:
         if not effort:
             return net
-        from netspec.synthesis.gates.improving import improved
+        from netspec.synthesis.gates.annealing.improving import improved
 
         return improved(net, bounds, effort, self.table)
 

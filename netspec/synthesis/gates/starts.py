@@ -10,18 +10,18 @@ from netspec.base.progress import stage
 from netspec.model.conditions import Condition
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.counting import counts_of
-from netspec.synthesis.gates.covers import Cover, most_cubes
-from netspec.synthesis.gates.factoring import formulas
-from netspec.synthesis.gates.formulas import structure
-from netspec.synthesis.gates.merging import merged
+from netspec.synthesis.gates.building.formulas import structure
+from netspec.synthesis.gates.building.splitting import fitted, included
+from netspec.synthesis.gates.building.sums import binary
+from netspec.synthesis.gates.building.wiring import Wiring
+from netspec.synthesis.gates.from_table.counting import counts_of
+from netspec.synthesis.gates.from_table.covers import Cover, most_cubes
+from netspec.synthesis.gates.from_table.factoring import formulas
+from netspec.synthesis.gates.mapping.merging import merged
+from netspec.synthesis.gates.mapping.restructuring import mapped
 from netspec.synthesis.gates.netlist import Gate, Netlist
-from netspec.synthesis.gates.restructuring import mapped
-from netspec.synthesis.gates.small import MOST_INPUTS
-from netspec.synthesis.gates.splitting import fitted, included
-from netspec.synthesis.gates.sums import binary
+from netspec.synthesis.gates.one_gate.small import MOST_INPUTS
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.wiring import Wiring
 
 _MOST_MAPPED = 6_000  # gates; mapping takes about a millisecond for each
 _MOST_MERGED = 50_000

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from netspec.numeric.exact import Floats, Ints
 from netspec.numeric.jit import Kernel, helper
-from netspec.synthesis.gates.fitting_kernel import (
+from netspec.synthesis.gates.annealing.fitting_kernel import (
     DIVISORS,
     WORK,
     Gates,

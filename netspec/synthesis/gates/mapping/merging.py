@@ -6,10 +6,10 @@ from math import gcd
 
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.building.splitting import fitted
+from netspec.synthesis.gates.building.wiring import literals_of
 from netspec.synthesis.gates.netlist import Gate, Netlist, any_of
-from netspec.synthesis.gates.small import all_rows, lightest, threshold_gate, truth_of, variables
-from netspec.synthesis.gates.splitting import fitted
-from netspec.synthesis.gates.wiring import literals_of
+from netspec.synthesis.gates.one_gate.small import all_rows, lightest, threshold_gate, truth_of, variables
 
 _MOST_TABULATED = 6  # inputs of a merged gate that is looked for by its truth table
 

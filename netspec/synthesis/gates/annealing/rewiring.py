@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 
 from netspec.numeric.exact import Bools, Ints
+from netspec.synthesis.gates.annealing.fitting_kernel import HALF, RANDOM, STATE, Gates, Scratch
+from netspec.synthesis.gates.annealing.rewiring_kernel import Wiring, anneal
+from netspec.synthesis.gates.annealing.windows import MOST_FANIN, Graph, Window
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.fitting_kernel import HALF, RANDOM, STATE, Gates, Scratch
 from netspec.synthesis.gates.netlist import Gate
-from netspec.synthesis.gates.rewiring_kernel import Wiring, anneal
 from netspec.synthesis.gates.tables import Table, every_row
-from netspec.synthesis.gates.windows import MOST_FANIN, Graph, Window
 
 _WORK_A_SECOND = 5.5e8  # in the kernel's own units
 _FAR = 1 << 20  # a weight or a depth that is no limit

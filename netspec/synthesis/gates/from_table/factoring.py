@@ -10,8 +10,8 @@ from typing import Literal
 
 from netspec.base.progress import stage
 from netspec.model.conditions import Bit, Condition, Logic
-from netspec.synthesis.gates.covers import Cover
-from netspec.synthesis.gates.cubes import set_bits
+from netspec.synthesis.gates.from_table.covers import Cover
+from netspec.synthesis.gates.from_table.cubes import set_bits
 
 _Sum = frozenset[int]  # cubes, with only their inputs' bits
 

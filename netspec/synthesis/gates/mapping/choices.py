@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
 from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.building.splitting import fitted
+from netspec.synthesis.gates.building.wiring import Wiring
 from netspec.synthesis.gates.netlist import NEVER, Gate, Netlist, literal
-from netspec.synthesis.gates.splitting import fitted
-from netspec.synthesis.gates.wiring import Wiring
 
 _MOST_FOLLOWED = 60  # gates that are counted in the price of one choice
 

@@ -30,11 +30,11 @@ from netspec.model.conditions import (
 )
 from netspec.numeric.exact import Bools
 from netspec.synthesis.gates.bounds import UNBOUNDED, Bounds
-from netspec.synthesis.gates.counting import parity
+from netspec.synthesis.gates.building.sums import binary, odd
+from netspec.synthesis.gates.building.wiring import Wiring, at_least, summed
+from netspec.synthesis.gates.from_table.counting import parity
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, all_of, any_of, literal
-from netspec.synthesis.gates.sums import binary, odd
 from netspec.synthesis.gates.tables import every_row, packed, unpacked
-from netspec.synthesis.gates.wiring import Wiring, at_least, summed
 
 _MOST_ABSORBED = 64  # total weight of a gate that its reader takes in; weights multiply along a chain
 

@@ -8,11 +8,11 @@ from heapq import heappop, heappush
 from operator import xor
 from typing import Any
 
+from netspec.synthesis.gates.building.splitting import split
+from netspec.synthesis.gates.building.sums import odd
+from netspec.synthesis.gates.building.wiring import Wiring, at_least, substituted
 from netspec.synthesis.gates.netlist import Gate, Netlist
-from netspec.synthesis.gates.small import all_rows, cofactors, small_cover, threshold_gate, truth_of, variables
-from netspec.synthesis.gates.splitting import split
-from netspec.synthesis.gates.sums import odd
-from netspec.synthesis.gates.wiring import Wiring, at_least, substituted
+from netspec.synthesis.gates.one_gate.small import all_rows, cofactors, small_cover, threshold_gate, truth_of, variables
 
 Cut = frozenset[int]
 

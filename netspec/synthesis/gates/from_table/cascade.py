@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from netspec.numeric.exact import Floats
 from netspec.solve.hinge import Fit, fit
 from netspec.solve.inequalities import Allowance, OutOfTime
-from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import Gate, Netlist, all_of, literal
+from netspec.synthesis.gates.one_gate.fitting import Goal
 from netspec.synthesis.gates.tables import Table
 
 _MOST_READ = 100  # gates that a new one may read: the latest

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from netspec.synthesis.gates.bounds import Bounds
 from netspec.synthesis.gates.netlist import Gate, Netlist, literal
-from netspec.synthesis.gates.small import lightest
+from netspec.synthesis.gates.one_gate.small import lightest
 
 
 def summed(terms: Iterable[tuple[Gate, int]], threshold: int) -> Gate:

@@ -6,13 +6,13 @@ from operator import attrgetter
 
 from netspec.base import limits
 from netspec.solve.inequalities import Allowance
-from netspec.synthesis.gates.cascade import cascade, products
-from netspec.synthesis.gates.counting import counting
-from netspec.synthesis.gates.covers import Cover, most_cubes
+from netspec.synthesis.gates.from_table.cascade import cascade, products
+from netspec.synthesis.gates.from_table.counting import counting
+from netspec.synthesis.gates.from_table.covers import Cover, most_cubes
+from netspec.synthesis.gates.from_table.pruning import lightened, pruned
 from netspec.synthesis.gates.netlist import Netlist
-from netspec.synthesis.gates.pruning import lightened, pruned
+from netspec.synthesis.gates.one_gate.threshold import Verdict, Witness, decide
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.threshold import Verdict, Witness, decide
 
 _COST = attrgetter("cost")
 

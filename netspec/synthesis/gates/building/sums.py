@@ -7,8 +7,8 @@ from heapq import heappop, heappush
 from itertools import count
 
 from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.building.wiring import Wiring, at_least, literals_of, summed
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate
-from netspec.synthesis.gates.wiring import Wiring, at_least, literals_of, summed
 
 
 class Queue:

@@ -17,9 +17,9 @@ from netspec.numeric.exact import Bools, Floats, Ints
 from netspec.solve.hinge import Fit
 from netspec.solve.inequalities import Allowance, Inequalities, OutOfTime, Share
 from netspec.solve.integer import TOLERANCE, lightest_weights
-from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import Gate
-from netspec.synthesis.gates.small import lightest
+from netspec.synthesis.gates.one_gate.fitting import Goal
+from netspec.synthesis.gates.one_gate.small import lightest
 from netspec.synthesis.gates.tables import Table
 
 _MOST_TRIED = 30_000  # weight vectors of one total that are quicker to try than scipy is to load

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.merging import absorbed
+from netspec.synthesis.gates.building.splitting import split
+from netspec.synthesis.gates.building.wiring import Wiring, summed
+from netspec.synthesis.gates.mapping.merging import absorbed
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, literal
-from netspec.synthesis.gates.splitting import split
-from netspec.synthesis.gates.wiring import Wiring, summed
 
 _CARRY = -1  # stands for the signal before a run
 _MOST_LINKS = 64  # in one run

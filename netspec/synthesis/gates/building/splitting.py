@@ -9,9 +9,9 @@ from functools import cache, lru_cache, partial
 from itertools import accumulate, pairwise
 
 from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.building.sums import Queue, best_counter, counter, every_of, few_of
+from netspec.synthesis.gates.building.wiring import Wiring, at_least, literals_of, substituted, summed
 from netspec.synthesis.gates.netlist import ALWAYS, NEVER, Gate, Netlist, all_of, any_of, literal
-from netspec.synthesis.gates.sums import Queue, best_counter, counter, every_of, few_of
-from netspec.synthesis.gates.wiring import Wiring, at_least, literals_of, substituted, summed
 
 _FEW = 10  # terms that are left of a sum when every way of finishing it is tried
 _MOST_STEPPED = 130  # terms of a gate that is built by cases, which recurses

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from netspec.base.progress import stage
 from netspec.numeric import jit
+from netspec.synthesis.gates.annealing.rewiring import rewire
+from netspec.synthesis.gates.annealing.windows import Graph, Window
 from netspec.synthesis.gates.bounds import Bounds
+from netspec.synthesis.gates.building.splitting import fitted
 from netspec.synthesis.gates.netlist import Netlist
-from netspec.synthesis.gates.rewiring import rewire
-from netspec.synthesis.gates.splitting import fitted
 from netspec.synthesis.gates.tables import Table
-from netspec.synthesis.gates.windows import Graph, Window
 
 # Work is counted in estimated seconds, so that the result does not depend on the clock.
 _SECONDS_A_GATE = 0.05

@@ -7,12 +7,12 @@ from math import inf
 
 from netspec.solve.inequalities import Allowance
 from netspec.synthesis.gates.bounds import Bounds
-from netspec.synthesis.gates.chains import Chain, LookAhead
-from netspec.synthesis.gates.choices import Choices
-from netspec.synthesis.gates.cuts import Cut, cuts, flat, function, one_gate
+from netspec.synthesis.gates.building.splitting import split
+from netspec.synthesis.gates.building.wiring import at_least, literals_of, substituted
+from netspec.synthesis.gates.mapping.chains import Chain, LookAhead
+from netspec.synthesis.gates.mapping.choices import Choices
+from netspec.synthesis.gates.mapping.cuts import Cut, cuts, flat, function, one_gate
 from netspec.synthesis.gates.netlist import Gate, Netlist
-from netspec.synthesis.gates.splitting import split
-from netspec.synthesis.gates.wiring import at_least, literals_of, substituted
 
 _MOST_FLATTENED = 256  # literals of an AND that is gathered from several
 _MOST_COLLAPSED = 14  # inputs of an output that is made again as one cover

@@ -11,9 +11,9 @@ from heapq import nsmallest
 import numpy as np
 
 from netspec.solve.inequalities import Allowance, OutOfTime
-from netspec.synthesis.gates.cubes import Cubes, set_bits
-from netspec.synthesis.gates.fitting import Goal
+from netspec.synthesis.gates.from_table.cubes import Cubes, set_bits
 from netspec.synthesis.gates.netlist import NEVER, Gate, Netlist, all_of, any_of, literal
+from netspec.synthesis.gates.one_gate.fitting import Goal
 from netspec.synthesis.gates.tables import Table, packed, unpacked
 
 _PARTNERS = 6  # merges that a gate tries in vain before it is left alone

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from netspec.numeric.exact import Bools
 from netspec.solve.inequalities import Allowance, OutOfTime
-from netspec.synthesis.gates.fitting import Goal
 from netspec.synthesis.gates.netlist import Gate, Netlist
+from netspec.synthesis.gates.one_gate.fitting import Goal
 from netspec.synthesis.gates.tables import Table
 
 _MOST_SIGNALS = 160  # that a gate is solved from

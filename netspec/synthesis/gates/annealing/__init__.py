@@ -1,0 +1,1 @@
+"""The window search, which rewires small parts of a netlist by simulated annealing."""

@@ -1,0 +1,1 @@
+"""Building formulas, sums and wide gates from gates that fit the limits."""

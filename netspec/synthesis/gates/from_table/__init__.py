@@ -1,0 +1,1 @@
+"""Netlists that are made from the rows of a truth table."""

@@ -1,0 +1,1 @@
+"""Covering a netlist with fewer gates, or with fewer levels."""

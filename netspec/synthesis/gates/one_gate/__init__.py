@@ -1,0 +1,1 @@
+"""Finding the one gate for a function, if it has one."""
