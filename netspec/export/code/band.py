@@ -12,7 +12,7 @@ from netspec.export.code.interpreter import Margins, margins
 from netspec.export.code.plan import Plan
 from netspec.export.code.probes import quantities
 from netspec.model.circuit import Circuit
-from netspec.numeric.exact import Floats, written
+from netspec.numeric.exact import Floats, Ints, written
 
 _NAMED_COLUMNS = 4
 _MOST_GROWTH = {"float32": 4, "float64": 10_000}  # of the bounds, that a wider and simpler box may cost
@@ -21,7 +21,8 @@ _MOST_PAIR_WORK = 100_000_000  # numbers compared, to find the two most similar 
 
 def band_notes(circuit: Circuit, plan: Plan, given: Floats, generated: Floats) -> list[str]:
     """Error bounds grow with the values, so they are stated for a box around the rows that were checked."""
-    low, high = _near_box(plan, np.vstack([given, generated]))
+    extremes = [end.reduce(given, axis=0, initial=np.nan) for end in (np.fmin, np.fmax)]
+    low, high = _near_box(plan, np.vstack([*extremes, generated]))
     needed = _margins_within(plan, low, high)
     wide_box = _wide_box(plan, low, high)
     if _largest(wide_margins := _margins_within(plan, *wide_box)) <= _MOST_GROWTH[plan.precision] * _largest(needed):
@@ -136,18 +137,22 @@ def _column_widths(plan: Plan, needed: Margins, magnitudes: Floats) -> Floats | 
     elif len(step) ** 2 * len(numbers) <= _MOST_PAIR_WORK:
         weights = step.weights[:, : len(numbers)]
         scaled = (weights if step.dense else weights.toarray()) * moves[numbers]
-        votes = plan.readout.votes
-        changes = [
-            np.abs(scaled[:unit][votes[:unit] != votes[unit]] - scaled[unit]).sum(axis=1).min(initial=np.inf)
-            for unit in range(len(step))
-        ]
-        share = needed.scores[0] / np.min(changes)
+        share = needed.scores[0] / _least_difference(scaled, plan.readout.votes)
         read = np.ones(len(numbers), bool)
     else:
         return None
     widths = np.zeros(len(moves))
     widths[numbers[read]] = share * moves[numbers[read]]
     return widths if share < 1 and widths.any() else None
+
+
+def _least_difference(weights: Floats, votes: Ints) -> float:
+    """The least total of |difference| between the weights of two units that vote for different classes."""
+    least = [np.inf]
+    for vote in np.unique(votes)[1:]:
+        rivals = np.ascontiguousarray(weights[votes < vote].T)
+        least += [np.abs(rivals - own[:, None]).sum(axis=0).min() for own in weights[votes == vote]]
+    return float(np.min(least))
 
 
 def _width_text(plan: Plan, widths: Floats) -> str:

@@ -14,10 +14,19 @@ from netspec.export.code.band import band_notes
 from netspec.export.code.firmware.choosing import checked_int8, rescaled_int
 from netspec.export.code.floats import float_plan, with_allowances
 from netspec.export.code.integers import Candidate, integer_limits, integer_plans, weight_bits
-from netspec.export.code.interpreter import SIGNALS_AT_ONCE, Interpreter, sum_by_library, sum_in_order, sum_widely
+from netspec.export.code.interpreter import (
+    SIGNALS_AT_ONCE,
+    Interpreter,
+    agree,
+    features_of,
+    sum_by_library,
+    sum_in_order,
+    sum_widely,
+)
 from netspec.export.code.lost_regions import refuse_lost_regions
 from netspec.export.code.plan import Checked, Limits, Numbers, Plan, Tree
 from netspec.export.code.probes import Probes, beside_boundaries
+from netspec.export.code.screening import unsettled
 from netspec.export.code.trees import class_tree
 from netspec.export.writing import Options
 from netspec.model.circuit import Circuit
@@ -56,8 +65,9 @@ def checked_plan(circuit: Circuit, options: Options, walks: bool = False) -> Che
 def _checked_floats(circuit: Circuit, precision: str, rows: Floats, tree: Tree | None) -> Checked:
     engine = Engine(circuit)
     expected = engine.answers(rows)
+    rows = np.asfortranarray(rows)  # what follows works column by column
     allowed = circuit.domain.allows(rows)
-    given = rows[allowed]
+    given = rows if allowed.all() else rows[allowed]
     tolerance = np.zeros(1)
     if circuit.targets:
         largest = np.abs(expected[allowed]).max(axis=0, initial=0)
@@ -67,7 +77,7 @@ def _checked_floats(circuit: Circuit, precision: str, rows: Floats, tree: Tree |
     for share in _ALLOWANCE_SHARES:
         plan = with_allowances(without_ties, circuit.lone_winner_layer, share) if share else without_ties
         interpreter = Interpreter(plan)
-        lost = _lost_row(interpreter, rows, expected, tolerance)
+        lost = _lost_given_row(interpreter, rows, expected, tolerance)
         if lost is None and circuit.domain.quantisers:
             return Checked(plan, _quantised_notes(plan, len(rows)), given)
         if lost is None:
@@ -78,7 +88,7 @@ def _checked_floats(circuit: Circuit, precision: str, rows: Floats, tree: Tree |
     assert lost is not None
     if precision == "float32":
         advice = "use float64"
-    elif circuit.domain.allows(lost[None])[0] and not interpreter.features(lost[None])[1][0]:
+    elif circuit.domain.allows(lost[None])[0] and not features_of(plan, lost[None])[1][0]:
         advice = "its values could overflow a sum: rescale the columns"
     else:
         advice = "it is within rounding of a boundary, where only netspec is exact"
@@ -103,7 +113,7 @@ def _checked_integers(circuit: Circuit, rows: Floats, tree: Tree | None, reasons
             plan = replace(candidate.plan, tree=tree)
             interpreter = Interpreter(plan)
             probes = Probes(rows[:0], 0)
-            lost = _lost_row(interpreter, rows, expected, np.zeros(1))
+            lost = _lost_given_row(interpreter, rows, expected, np.zeros(1))
             if lost is None and candidate.exact:  # rounded weights move the boundaries, and the notes say so
                 probes, lost = _probed(circuit, engine, interpreter, rows)
             if lost is not None:
@@ -144,6 +154,12 @@ def _probed(circuit: Circuit, engine: Engine, interpreter: Interpreter, given: F
     return probes, _lost_row(interpreter, probes.rows, engine.answers(probes.rows), tolerance)
 
 
+def _lost_given_row(interpreter: Interpreter, rows: Floats, expected: Numbers, tolerance: Floats) -> Floats | None:
+    """As `_lost_row`, for any number of rows, of which most are far from every boundary."""
+    left = unsettled(interpreter.plan, rows, expected, tolerance)
+    return _lost_row(interpreter, rows[left], expected[left], tolerance)
+
+
 def _lost_row(interpreter: Interpreter, rows: Floats, expected: Numbers, tolerance: Floats) -> Floats | None:
     """A row that gets another answer than expected. Close calls are tried in three orders of summation."""
     batch = 1 + SIGNALS_AT_ONCE // interpreter.plan.starts[-1]
@@ -153,8 +169,7 @@ def _lost_row(interpreter: Interpreter, rows: Floats, expected: Numbers, toleran
             chosen = np.arange(start, min(len(rows), start + batch))
             for summation in (sum_by_library, sum_in_order, sum_widely):
                 run = interpreter.run(rows[chosen], summation)
-                same = np.isclose(run.answers, expected[chosen], rtol=0, atol=tolerance, equal_nan=True)
-                wrong = chosen[~same.reshape(len(chosen), -1).all(axis=1)]
+                wrong = chosen[~agree(run.answers, expected[chosen], tolerance)]
                 if len(wrong):
                     return np.asarray(rows[wrong[0]])
                 if summation is sum_by_library:

@@ -62,34 +62,46 @@ class Margins(NamedTuple):
     outputs: Floats  # the error of each output unit's signal, if no threshold unit has changed
 
 
+def features_of(plan: Plan, rows: Floats) -> tuple[Numbers, Bools]:
+    """The features, and which rows are within the limits."""
+    limits = plan.limits
+    encoding = plan.encoding
+    # The quantiser takes a float32.
+    x = rows if plan.precision == "int" else rows.astype(np.float32 if plan.integer else plan.dtype, copy=False)
+    missing = np.isnan(x)
+    present = (x >= limits.low) & (x <= limits.high)
+    if limits.whole.any():
+        present &= ~limits.whole | (x == np.rint(x))
+    allowed = np.ones(len(x), bool)
+    if not present.all():
+        allowed &= (present | (missing & limits.gaps)).all(axis=1)
+        x = np.where(present, x, encoding.fills)
+    x = x.astype(np.float64 if plan.integer else plan.dtype, copy=False)
+    parts = [
+        x[:, encoding.numbers] - encoding.centres.astype(plan.dtype),
+        quantised(x[:, encoding.levels].astype(np.float64), *encoding.quantisers),
+        missing[:, encoding.gaps] * encoding.one,
+        (x[:, encoding.matches] == encoding.codes) * encoding.one,
+        encoding.table[encoding.offsets + x[:, encoding.lookups].astype(np.int64)],
+    ]
+    return np.hstack([part.astype(plan.dtype, copy=False) for part in parts]), allowed
+
+
+def agree(answers: Numbers, expected: Numbers, tolerance: Floats) -> Bools:
+    """For each row, whether it has the expected class, or all of its outputs are within the tolerance."""
+    if answers.ndim == 1:
+        return np.asarray(answers == expected)
+    return np.asarray(np.isclose(answers, expected, rtol=0, atol=tolerance, equal_nan=True).all(axis=1))
+
+
 class Interpreter:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._weights = [step.weights.astype(plan.dtype) for step in plan.steps]
 
-    def features(self, rows: Floats) -> tuple[Numbers, Bools]:
-        """The features, and which rows are within the limits."""
-        plan = self.plan
-        limits = plan.limits
-        encoding = plan.encoding
-        # The quantiser takes a float32.
-        x = rows if plan.precision == "int" else rows.astype(np.float32 if plan.integer else plan.dtype)
-        missing = np.isnan(x)
-        present = (x >= limits.low) & (x <= limits.high) & (~limits.whole | (x == np.rint(x)))
-        allowed = (present | (missing & limits.gaps)).all(axis=1)
-        x = np.where(present, x, encoding.fills).astype(np.float64 if plan.integer else plan.dtype)
-        parts = [
-            x[:, encoding.numbers] - encoding.centres.astype(plan.dtype),
-            quantised(x[:, encoding.levels].astype(np.float64), *encoding.quantisers),
-            missing[:, encoding.gaps] * encoding.one,
-            (x[:, encoding.matches] == encoding.codes) * encoding.one,
-            encoding.table[encoding.offsets + x[:, encoding.lookups].astype(np.int64)],
-        ]
-        return np.hstack([part.astype(plan.dtype) for part in parts]), allowed
-
     def run(self, rows: Floats, summation: Summation = sum_by_library) -> Run:
         plan = self.plan
-        features, allowed = self.features(rows)
+        features, allowed = features_of(plan, rows)
         signals = np.empty((len(rows), plan.starts[-1]), plan.dtype)
         signals[:, : plan.starts[0]] = features
         every_sum = []
@@ -205,6 +217,18 @@ def margins(plan: Plan, feature_sizes: Numbers) -> Margins:
     if plan.score_ties:
         scores += _allowance_bound(plan.score_ties, _sizes(plan.score_ties, sizes))[:, 0]
     return Margins(units, scores, outputs)
+
+
+def safe_margins(plan: Plan, feature_sizes: Numbers) -> tuple[list[Floats], float]:
+    """For each step, how far from 0 each unit's computed sum must be for every order of summation to agree with it;
+    and the same for the winner's lead. Two orders can err in opposite directions, so these are twice the `margins`.
+    """
+    needed = margins(plan, feature_sizes[None])
+    units = [
+        np.where(np.isinf(step.exact_below) & step.threshold, 0, 2 * margin[0])
+        for step, margin in zip(plan.steps, needed.units, strict=True)
+    ]
+    return units, 2 * float(needed.scores[0])
 
 
 def _unless_exact(step: Step, sizes: Numbers, errors: Numbers) -> Numbers:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.export.code.centres import cell_centres
-from netspec.export.code.interpreter import Interpreter
+from netspec.export.code.interpreter import Interpreter, features_of
 from netspec.export.code.plan import Entries, Limits, Plan
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Bools, Floats, Ints
@@ -79,7 +79,7 @@ def beside_boundaries(circuit: Circuit, interpreter: Interpreter, given: Floats)
         rows = _by_bisection(interpreter, seeds, min(_MOST_SEGMENTS, affordable // 4), random)
         planes = np.full(len(rows), -1)
     _, distinct = np.unique(rows, axis=0, return_index=True)
-    kept = interpreter.features(rows)[1] & interpreter.certain(interpreter.run(rows))
+    kept = features_of(plan, rows)[1] & interpreter.certain(interpreter.run(rows))
     return Probes(rows[distinct[kept[distinct]]], len(np.unique(planes[kept & (planes >= 0)])))
 
 

@@ -15,6 +15,7 @@ from netspec.numeric.exact import Bools, Ints
 from netspec.runtime.branching import NO, PLANE, YES, leaf, partitions, translate
 
 _MOST_GROWTH = 2  # a program may repeat planes, and is used if it has at most so many tests for each connection
+_STEPS_AT_ONCE = 8  # between looks for the rows that have reached a leaf
 
 
 class Found(NamedTuple):
@@ -79,12 +80,20 @@ def _reachable(tree: Tree) -> Tree:
 
 def walked(tree: Tree, fires: Bools) -> Numbers:
     """For each row, its leaf's class, or the total of its leaves' constants. `fires` has a column for each plane."""
+    # A leaf is a negative position, and so counts from the end. There it finds a node that leads back to it.
+    ends = np.arange(min(tree.nodes.min(initial=-1), *tree.roots), 0)
+    planes = np.append(tree.nodes[:, PLANE], np.zeros_like(ends))
+    onward = np.append(tree.nodes[:, [NO, YES]], ends.repeat(2))
+    outcomes = fires.ravel()
     totals = np.full(len(fires), tree.start)
     for root in tree.roots:
         places: Ints = np.full(len(fires), root)
         while len(rows := np.flatnonzero(places >= 0)):
-            nodes = tree.nodes[places[rows]]
-            places[rows] = np.where(fires[rows, nodes[:, PLANE]], nodes[:, YES], nodes[:, NO])
+            at = places[rows]
+            firsts = rows * fires.shape[1]
+            for _ in range(_STEPS_AT_ONCE):
+                at = onward[at + at + outcomes[firsts + planes[at]]]
+            places[rows] = at
         leaves = leaf(0) - places
         totals += leaves if tree.constants is None else tree.constants[leaves]
     return totals

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.base.errors import counted
-from netspec.export.code.interpreter import Interpreter
+from netspec.export.code.interpreter import Interpreter, features_of
 from netspec.export.code.plan import Numbers, Plan
 from netspec.export.hardware.verilog_integers import gap_code
 from netspec.export.hardware.verilog_text import Module, Port
@@ -69,7 +69,7 @@ def integer_vectors(circuit: Circuit, plan: Plan, module: Module, given: Floats 
     interpreter = Interpreter(replace(plan, fixed=None))
     given = np.zeros((0, len(module.inputs))) if given is None else _thinned(given)
     with np.errstate(over="ignore"):
-        given = given[interpreter.features(given)[1]]
+        given = given[features_of(plan, given)[1]]
     rows, what = _rows(_plan_grid(plan), interpreter.answers, given)
     if plan.precision == "int8":
         rows = rows.astype(np.float32).astype(np.float64)  # as the quantiser takes them
