@@ -7,13 +7,15 @@ for each: its weights, and then its bias. `votes` has the class of each unit, an
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from netspec.numeric.exact import Bools, Floats, Ints
 
 _MOST_SCORES = 1 << 23  # held at once; the rows with the thinnest leads are the ones worked on
-_SCORES_PER_BLOCK = 1 << 19
+_WORKING_ROWS = (2000, 16_000)  # the least and the most. Any other row joins them if it goes wrong
+_SCORES_PER_BLOCK = 1 << 17
 _STRETCHES = (1, 1.4, 2, 3, 4.5, 7)  # clipping the few largest weights leaves finer steps for the rest
 _REPAIRS = 4
 _SWEEPS = 60
@@ -21,30 +23,34 @@ _PATIENCE = 10  # sweeps without progress
 _NEAR_ROWS = 150  # beyond those that a unit wins, that a move of the unit is judged on
 
 
-def _leads(scores: Floats, y: Ints, votes: Ints) -> Floats:
-    """By how much each row's class beats all others, given a row of scores for each unit."""
-    own = np.full(len(y), -np.inf)
-    rival = np.full(len(y), -np.inf)
-    for label in set(votes.tolist()):
-        best = scores[votes == label].max(axis=0)
-        is_own = y == label
-        own = np.where(is_own, best, own)
-        rival = np.where(is_own, rival, np.maximum(rival, best))
-    return np.asarray(own - rival)
+def _best_scores(scores: Floats, y: Ints, votes: Ints) -> tuple[Floats, Floats]:
+    """For each row, the best score of its own class and of any other, given a row of scores for each unit."""
+    edges = [0, *(np.flatnonzero(votes[1:] != votes[:-1]) + 1).tolist(), len(votes)]  # of the runs of one class
+    best = np.array([scores[first:last].max(axis=0) for first, last in pairwise(edges)])
+    is_own = votes[edges[:-1], None] == y
+    return np.where(is_own, best, -np.inf).max(axis=0), np.where(is_own, -np.inf, best).max(axis=0)
 
 
 def _scores(x: Floats, units: Floats) -> Floats:
     """A row for each unit."""
-    return units[:, :-1] @ x.T + units[:, -1:]
+    with_ones = np.ones((len(x), units.shape[1]))  # so that the product adds the bias too
+    with_ones[:, :-1] = x
+    return units @ with_ones.T
 
 
 def _blocks(x: Floats, units: Floats) -> Iterator[slice]:
-    size = 1 + _SCORES_PER_BLOCK // len(units)
+    size = 64 + _SCORES_PER_BLOCK // len(units)
     return (slice(start, start + size) for start in range(0, len(x), size))
 
 
+def _winners(x: Floats, units: Floats) -> Ints:
+    return np.concatenate([_scores(x[block], units).argmax(axis=0) for block in _blocks(x, units)])
+
+
 def _all_leads(x: Floats, y: Ints, units: Floats, votes: Ints) -> Floats:
-    return np.concatenate([_leads(_scores(x[block], units), y[block], votes) for block in _blocks(x, units)])
+    """By how much each row's class beats all others."""
+    blocks = (_best_scores(_scores(x[block], units), y[block], votes) for block in _blocks(x, units))
+    return np.concatenate([own - rival for own, rival in blocks])
 
 
 class Narrower:
@@ -53,16 +59,17 @@ class Narrower:
     def __init__(self, x: Floats, y: Ints, weights: Floats, bias: Floats, votes: Ints, others: Floats) -> None:
         self.x = x
         self.y = y
-        self.votes = votes
+        self.order = np.argsort(votes, kind="stable")  # a class's best score is found fastest among adjacent units
+        self.votes = votes = votes[self.order]
         # Taking the same weights from every unit changes no winner.
-        self.units = np.column_stack([weights - (weights.max(axis=0) + weights.min(axis=0)) / 2, bias])
+        self.units = np.column_stack([weights - (weights.max(axis=0) + weights.min(axis=0)) / 2, bias])[self.order]
         self.others = others[: _MOST_SCORES // len(bias)]
-        self.other_classes = votes[_scores(self.others, self.units).argmax(axis=0)]
+        self.other_classes = votes[_winners(self.others, self.units)]
         leads = _all_leads(x, y, self.units, votes)
-        self.closest_rows = np.sort(np.argsort(leads)[: max(2000, _MOST_SCORES // len(bias))])
+        self.closest_rows = np.sort(np.argsort(leads)[: np.clip(_MOST_SCORES // len(bias), *_WORKING_ROWS)])
 
         # The mean of the rows that each unit wins. The mean of all rows counts as one more, for a unit with none.
-        winners = np.concatenate([_scores(x[block], self.units).argmax(axis=0) for block in _blocks(x, self.units)])
+        winners = _winners(x, self.units)
         self.means = np.tile(x.mean(axis=0), (len(bias), 1))
         np.add.at(self.means, winners, x)
         self.means /= 1 + np.bincount(winners, minlength=len(bias))[:, None]
@@ -82,15 +89,14 @@ class Narrower:
         units: Floats = min(roundings, key=lambda found: len(self._wrong(found, rows)) + self._changed(found))
         for _ in range(_REPAIRS):
             mended = _Repair(self.x[rows], self.y[rows], units, self.votes, largest).run()
-            still_wrong = self._wrong(units, slice(None))
-            if not len(still_wrong) or not mended:
+            if not mended or not len(still_wrong := self._wrong(units, slice(None))):
                 break
             rows = np.union1d(rows, still_wrong)
         units[:, -1] -= (units[:, -1].max() + units[:, -1].min()) // 2
-        return units + 0.0
+        return units[np.argsort(self.order)] + 0.0
 
     def _changed(self, units: Floats) -> int:
-        return int(np.count_nonzero(self.votes[_scores(self.others, units).argmax(axis=0)] != self.other_classes))
+        return int(np.count_nonzero(_all_leads(self.others, self.other_classes, units, self.votes) <= 0))
 
     def _wrong(self, units: Floats, rows: Ints | slice) -> Ints:
         return np.flatnonzero(_all_leads(self.x[rows], self.y[rows], units, self.votes) <= 0)
@@ -116,8 +122,8 @@ class _Repair:
         self.units = units
         self.votes = votes
         self.largest = largest
-        self.scores = _scores(x, units)
-        self.best = self.scores.max(axis=0)
+        self.columns = np.ascontiguousarray(x.T)
+        self.best = np.concatenate([_scores(x[block], units).max(axis=0) for block in _blocks(x, units)])
         self.row_weights = np.ones(len(x))
         self.random = np.random.default_rng(0)
 
@@ -126,7 +132,7 @@ class _Repair:
         fewest = len(self.x)
         stalls = 0
         for sweep in range(_SWEEPS):
-            wrong = np.flatnonzero(_leads(self.scores, self.y, self.votes) <= 0)
+            wrong = np.flatnonzero(_all_leads(self.x, self.y, self.units, self.votes) <= 0)
             if not len(wrong):
                 return True
             stalls = 0 if len(wrong) < fewest else stalls + 1
@@ -142,36 +148,41 @@ class _Repair:
     def _contenders(self, rows: Ints) -> Ints:
         """For each of these rows, the best unit of its own class and the best of any other."""
         is_own = self.votes[:, None] == self.y[rows]
-        own = np.where(is_own, self.scores[:, rows], -np.inf).argmax(axis=0)
-        rivals = np.where(is_own, -np.inf, self.scores[:, rows]).argmax(axis=0)
+        scores = _scores(self.x[rows], self.units)
+        own = np.where(is_own, scores, -np.inf).argmax(axis=0)
+        rivals = np.where(is_own, -np.inf, scores).argmax(axis=0)
         return np.union1d(own, rivals)
+
+    def _scores_of(self, unit: int) -> Floats:
+        """Computing scores again is quicker than fetching them from a table of every unit and row."""
+        return np.asarray(self.units[unit, :-1] @ self.columns + self.units[unit, -1])
 
     def _improve(self, unit: int) -> None:
         """Make the best of some random moves, judged on the rows that the unit wins or nearly wins."""
-        behind = self.best - self.scores[unit]
-        count = min(len(self.x), _NEAR_ROWS + int(np.count_nonzero(behind == 0)))
+        scores = self._scores_of(unit)
+        behind = self.best - scores
+        wins = behind <= 0
+        count = min(len(self.x), _NEAR_ROWS + int(np.count_nonzero(wins)))
         near = np.argpartition(behind, count - 1)[:count]
-        others = self.scores[:, near]
+        others = _scores(self.x[near], self.units)
         others[unit] = -np.inf
-        is_own = self.votes[:, None] == self.y[near]
-        best_own = np.where(is_own, others, -np.inf).max(axis=0)
-        best_rival = np.where(is_own, -np.inf, others).max(axis=0)
+        best_own, best_rival = _best_scores(others, self.y[near], self.votes)
+        is_own = self.votes[unit] == self.y[near]
 
         # The unit must beat the rival on rows of its class that no other unit saves. On rows of other classes
         # that are otherwise right, it must stay below their own best unit.
-        matters = np.flatnonzero(is_own[unit] == (best_own <= best_rival))
+        matters = np.flatnonzero(is_own == (best_own <= best_rival))
         rows = near[matters]
-        must_rise = is_own[unit, matters]
-        targets = np.where(must_rise, best_rival[matters] + 1, best_own[matters]) - self.scores[unit, rows]
+        must_rise = is_own[matters]
+        targets = np.where(must_rise, best_rival[matters] + 1, best_own[matters]) - scores[rows]
         moves = self._moves(unit)
         if not len(rows) or not np.isfinite(targets).all():
             return
         drifts = moves @ self.x[near].mean(axis=0)
         move, shift = _best_shift(targets - moves @ self.x[rows].T, must_rise, self.row_weights[rows], drifts)
         self.units[unit] += np.append(moves[move], shift)
-        self.scores[unit] = self.x @ self.units[unit, :-1] + self.units[unit, -1]
-        changed = np.flatnonzero((behind == 0) | (self.scores[unit] > self.best))
-        self.best[changed] = self.scores[:, changed].max(axis=0)
+        self.best[near] = np.maximum(best_own, best_rival)  # these hold all the rows that the unit won
+        np.maximum(self.best, self._scores_of(unit), out=self.best)
 
     def _moves(self, unit: int) -> Floats:
         """No move, and random changes of up to two weights that stay within the width."""
