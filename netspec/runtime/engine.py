@@ -1,11 +1,10 @@
-"""Runs a circuit on any number of rows: by the reference, until the work so far repays an accelerator."""
+"""Runs a circuit on any number of rows: by an accelerator if there is one, and by the reference for the rest."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,41 +19,17 @@ from netspec.model.report import Marks, mark
 from netspec.model.spec import Rows
 from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
+from netspec.runtime.accelerators import Accelerator, Accelerators
 from netspec.runtime.domain_check import DomainCheck
 from netspec.runtime.layout import RowSource
 from netspec.runtime.reference import Reference
 
-if TYPE_CHECKING:
-    from netspec.runtime.scores import Scores
-    from netspec.runtime.sparse import Sparse
-
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 _BITS_AT_ONCE = 1 << 22  # of words that are split
-_SAMPLE = 2048  # the most rows of a batch that an accelerator is tuned to
-_GLANCE = 64  # rows
-_SMALL_BATCH = 256
 _VECTOR = 32  # rows that the accelerators take at a time
 _FEW_TIES = 32
 _NONE_LEFT = np.zeros(0, np.int64)
-_STREAMING_BATCH = 50_000
-
-
-class Accelerator(Protocol):
-    """Immutable, so that threads can share one. It is tuned to a sample, and right for any rows."""
-
-    step: int  # rows to give a thread at a time
-    takes_columns: bool  # it applies the domain and the encoding itself; else it takes the inputs
-
-    def classify(self, x: NDArray[Any], answers: Ints) -> Ints | None:
-        """Fill in the answers for rows of any numeric type, and return any that are left to the reference."""
-
-    def suits(self, sample: Floats) -> bool:
-        """Whether it is well tuned for rows like these."""
-
-
-# (a sample of the rows, how many have come so far) -> an accelerator
-Tuner = Callable[[Floats, int], Accelerator]
 
 
 def _in_parts(work: Callable[[slice], Ints | None], count: int, step: int) -> Ints:
@@ -82,16 +57,7 @@ class Engine:
         self.domain = circuit.domain
         self.has_probabilities = circuit.has_scores  # other than 0 and 1
         self._step = max(1, _SIGNALS_AT_ONCE // circuit.starts[-1])
-        # Guesses at costs, which choose a path and never an answer.
-        stored = sum(layer.weights.size * (1 if layer.dense else 10) for layer in circuit.layers)
-        self._row_seconds = 2e-10 * stored + 8e-9 * circuit.starts[-1]
-        self._setup_seconds = 1e-3 + 2e-8 * stored
-        self._spent = 0.0
-        self._accelerator: Accelerator | None = None
-        self._runner: Sparse | None = None
-        self._rows_seen = 0
-        self._retune_at = 0
-        self._recent: list[Floats] = []  # samples of the latest batches
+        self.accelerators = Accelerators(circuit, accelerate)
         self._of_bits = Engine(circuit.bitwise, accelerate) if circuit.has_words else None  # accelerators take no words
 
     def answers(self, x: NDArray[Any]) -> NDArray[Any]:
@@ -105,15 +71,15 @@ class Engine:
         if self._of_bits:
             return self._by_bits(self._of_bits.classify, x)
         answers = np.empty(len(x), np.int64)
-        accelerator = self._accelerator_for(x) if self.accelerate else None
+        accelerator = self.accelerators.for_classes(x)
         if accelerator is None:
             return self._by_reference(self.reference.classify, x, answers, NO_CLASS)
 
         left = self._accelerated(accelerator, x, answers)
         # A few ties are not worth compiling another kernel for.
-        if len(left) > max(_FEW_TIES, len(x) // 1000) and self._whole_winner:
+        if len(left) > max(_FEW_TIES, len(x) // 1000) and self.accelerators.for_ties:
             settled = np.empty(len(left), np.int64)
-            still_left = self._accelerated(self._whole_winner, x[left], settled)
+            still_left = self._accelerated(self.accelerators.for_ties, x[left], settled)
             answers[left] = settled
             left = left[still_left]
         return self._redo(left, self.reference.classify, x, answers, NO_CLASS)
@@ -151,7 +117,7 @@ class Engine:
     ) -> Floats:
         """`finish` takes the output units' signals. `evaluate` gives the same from inputs, by the reference."""
         out = np.empty((len(x), width))
-        runner = self._runner_for(x)
+        runner = self.accelerators.for_outputs(x)
         if runner is None:
             return self._by_reference(evaluate, x, out, np.nan)
 
@@ -184,7 +150,7 @@ class Engine:
         if circuit.votes.min() == NO_CLASS:
             return self._from_outputs(circuit.readout.probabilities, self._softmax, x, len(circuit.classes))
         out = np.empty((len(x), len(circuit.classes)))
-        runner = (self._of_scores or self)._softmax_runner_for(x)
+        runner = (self._of_scores or self).accelerators.for_probabilities(x)
         if runner is None:
             return self._by_reference(self._softmax, x, out, np.nan)
         left = _in_parts(lambda part: runner.probabilities(x[part], out[part]), len(x), runner.softmax_step)
@@ -234,101 +200,3 @@ class Engine:
     def _domain_check(self) -> DomainCheck | None:
         """None where only NaN and infinity are outside the domain: an accelerator refuses those by itself."""
         return DomainCheck(self.domain) if self.domain.restricted or not self.domain.plain else None
-
-    @cached_property
-    def _tuner(self) -> Tuner | None:
-        with jit.loading:
-            if not jit.enabled():
-                return None
-            import numpy.ma  # noqa: F401  (or a median would import it later, when a fork does not wait)
-
-            from netspec.runtime import walk, winner
-        return winner.tuner(self.circuit) or walk.tuner(self.circuit) or self._sparse_tuner
-
-    @cached_property
-    def _whole_winner(self) -> Accelerator | None:
-        with jit.loading:
-            from netspec.runtime import whole_winner
-        return whole_winner.of(self.circuit)
-
-    @cached_property
-    def _sparse_tuner(self) -> Callable[[Floats, int], Sparse] | None:
-        with jit.loading:
-            if not jit.enabled():
-                return None
-            from netspec.runtime import sparse
-        return partial(sparse.Sparse, self.circuit) if sparse.can_run(self.circuit) else None
-
-    def _runner_for(self, x: RowSource) -> Sparse | None:
-        """The accelerator for the output units' signals, once it is worth setting up."""
-        if not (self.accelerate and len(x)):
-            return None
-        if self._runner is None:
-            self._rows_seen += len(x)
-            if self._worth_accelerating(len(x)) and self._sparse_tuner:
-                self._remember(x)
-                if len(sample := self._sample()):
-                    with np.errstate(all="ignore"):
-                        self._runner = self._sparse_tuner(sample, self._rows_seen)
-        return self._runner
-
-    def _softmax_runner_for(self, x: RowSource) -> Scores | Sparse | None:
-        """The same for probabilities."""
-        if self.accelerate and len(x) and self.circuit.lone_winner_layer:
-            if not self._worth_accelerating(len(x)):
-                return None
-            if self._scores:
-                return self._scores
-        return self._runner_for(x)
-
-    @cached_property
-    def _scores(self) -> Scores | None:
-        with jit.loading:
-            if not jit.enabled():
-                return None
-            from netspec.runtime import scores
-        return scores.of(self.circuit)
-
-    def _sample(self) -> Floats:
-        return self._finite_inputs(np.concatenate(self._recent))
-
-    def _finite_inputs(self, rows: NDArray[Any]) -> Floats:
-        inputs = self.domain.encode(np.asarray(rows, np.float64))
-        return inputs[np.isfinite(inputs).all(axis=1)]
-
-    def _accelerator_for(self, x: RowSource) -> Accelerator | None:
-        self._rows_seen += len(x)
-        current = self._accelerator
-        if not len(x) or (current is None and not (self._worth_accelerating(len(x)) and self._tuner)):
-            return None
-        large = len(x) >= 8 * _SAMPLE
-        due = self._rows_seen >= self._retune_at
-        if large and current and not due:  # a glance at a few rows saves much of a small network's time
-            few = self._finite_inputs(x[:: len(x) // _GLANCE])
-            if len(few) and current.suits(few):
-                return current
-        if large or due or len(self._recent) < 256:
-            self._remember(x)
-        if not (large or due):
-            return current
-        sample = self._sample()
-        if len(sample) and self._tuner and (due or current is None or not current.suits(sample)):
-            with np.errstate(all="ignore"):
-                current = self._accelerator = self._tuner(sample, self._rows_seen)
-            # Tuning again at each eightfold growth costs little, and lets a long stream earn a fine index.
-            self._retune_at = max(256, 8 * self._rows_seen)
-        return current
-
-    def _worth_accelerating(self, rows: int) -> bool:
-        """Whether the reference will by now have cost as much as setting up an accelerator."""
-        self._spent += 3e-5 * len(self.circuit.layers) + rows * self._row_seconds
-        price = self._setup_seconds + (0 if jit.loaded() else jit.LOAD_SECONDS)
-        streaming = min(rows, self._rows_seen - rows) >= _STREAMING_BATCH  # a second large batch foretells more
-        return self._spent >= price or streaming
-
-    def _remember(self, x: RowSource) -> None:
-        """Keep a sample of a batch. Small batches add to the earlier samples, and a larger one replaces them."""
-        wanted = max(32, min(_SAMPLE, 4 * _SAMPLE // len(self.domain.inputs)))
-        picked = np.array(x[:: 1 + len(x) // wanted], np.float64)
-        earlier = self._recent if len(x) <= _SMALL_BATCH else []
-        self._recent = [*earlier, picked]

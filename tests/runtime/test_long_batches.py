@@ -15,7 +15,7 @@ def network(activation, units, readout, column_range=None):
     domain = Domain.of_columns(Column(f"x{n}", range=column_range) for n in range(1, 6))
     net = netspec.Network(Circuit(domain, (layer,), readout))
     for engine in (net.engine, net.engine._of_scores or net.engine):
-        engine._spent = np.inf
+        engine.accelerators._spent = np.inf
     return net, layer
 
 
@@ -35,7 +35,7 @@ def test_probabilities_are_the_softmax_of_each_class_s_best_score(rule, column_r
     expected = special.softmax(np.transpose(scores) / 0.7, axis=1)
     assert np.allclose(net.predict_proba(x), expected, rtol=1e-11, atol=1e-320)
     engine = net.engine._of_scores or net.engine
-    assert engine._runner if column_range else engine._scores
+    assert engine.accelerators._runner if column_range else engine.accelerators._scores
     assert np.allclose(net.predict_proba(np.asfortranarray(x)[::-1]), expected[::-1], rtol=1e-11, atol=1e-320)
     x[5] = 1e308
     assert net.predict_proba(x)[5].sum() == 1
@@ -69,4 +69,4 @@ def test_the_winner_is_found_however_units_pair_up_across_classes(units):
         expected = votes[(x.astype(float) @ layer.weights.T + layer.bias).argmax(axis=1)]
         for given in (x, x.astype(float), np.asfortranarray(x)):
             assert (net.predict(given) == expected).all()
-        assert len(net.engine._accelerated(net.engine._accelerator, x, np.zeros(len(x), int))) < 10
+        assert len(net.engine._accelerated(net.engine.accelerators._accelerator, x, np.zeros(len(x), int))) < 10

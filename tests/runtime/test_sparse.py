@@ -13,8 +13,8 @@ from netspec.runtime.sparse import Sparse
 
 def accelerated(circuit):
     engine = Engine(circuit)
-    engine._spent = np.inf
-    engine._tuner = engine._sparse_tuner
+    engine.accelerators._spent = np.inf
+    engine.accelerators._tuner = engine.accelerators._sparse_tuner
     return engine
 
 
@@ -31,9 +31,9 @@ def test_any_network_gives_what_its_table_gives_by_hand():
         x = awkward_rows(rng, len(circuit.inputs))
         engine = accelerated(circuit)
         engine.classify(x[:40])
-        assert isinstance(engine._accelerator, Sparse)
+        assert isinstance(engine.accelerators._accelerator, Sparse)
         assert engine.classify(x).tolist() == [by_hand(circuit, row) for row in x]
-        unsure = engine._accelerator.classify(x[:40], np.empty(40, np.int64))
+        unsure = engine.accelerators._accelerator.classify(x[:40], np.empty(40, np.int64))
         settled += 40 - (0 if unsure is None else len(unsure))
     assert settled > 150 * 40 * 0.7
 
@@ -48,7 +48,7 @@ def test_outputs_and_probabilities_agree_with_the_table():
         expected = np.array([by_hand(values, row) for row in x], float)
         engine = accelerated(values)
         np.testing.assert_allclose(engine.values(x), expected, atol=1e-14)
-        assert engine._runner is not None
+        assert engine.accelerators._runner is not None
         shares = accelerated(circuits.reading(circuit, rule="largest")).probabilities(x)
         np.testing.assert_allclose(shares, np.exp(expected) / np.exp(expected).sum(axis=1, keepdims=True))
 

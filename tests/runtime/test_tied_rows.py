@@ -33,7 +33,7 @@ def test_ties_in_tenths_need_no_long_integers(form, monkeypatch):
     monkeypatch.delattr("netspec.runtime.rounding.ExactSums.settle")
     monkeypatch.delattr(LongSums, "signs")
     engine = Engine(net.circuit)
-    engine._spent = np.inf
+    engine.accelerators._spent = np.inf
     assert (engine.classify(x) == expected).all()
 
 

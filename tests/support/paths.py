@@ -16,7 +16,7 @@ def by_reference(net, x):
 
 def by_accelerator(net, x, rows_before=100_000):
     engine = Engine(getattr(net, "circuit", net))
-    engine._spent, engine._rows_seen = np.inf, rows_before
+    engine.accelerators._spent, engine.accelerators._rows_seen = np.inf, rows_before
     answers = engine.classify(np.asarray(x, float))
-    assert engine._accelerator is not None
+    assert engine.accelerators._accelerator is not None
     return answers
