@@ -18,7 +18,7 @@ from random_networks import (
 )
 
 import netspec
-from netspec.analysis.proving import boxes, program, prover, search
+from netspec.analysis.proving import boxes, lowering, prover, search
 from netspec.analysis.proving import lattice as lattices
 from netspec.analysis.proving.radius import radii
 from netspec.solve.linear import LinearProgram
@@ -93,7 +93,7 @@ def test_verdicts_agree_with_z3(way):
 
 
 def test_a_bound_that_forgets_rounding_is_caught(monkeypatch):
-    monkeypatch.setattr(program, "error_rate", lambda terms: -1e-12)
+    monkeypatch.setattr(lowering, "error_rate", lambda terms: -1e-12)
     with pytest.raises(AssertionError):
         for seed in range(60):
             agrees_on_a_lattice(seed)

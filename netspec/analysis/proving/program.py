@@ -1,22 +1,22 @@
-"""The part of a graph of formulas that a question reads, numbered afresh, in floats and exactly."""
+"""The part of a graph of formulas that a question reads, numbered afresh: bounds on its nodes, and their values."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from itertools import chain
-from math import gcd, tanh
+from math import tanh
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netspec.analysis.proving import kernels
-from netspec.analysis.proving.kernels import AND, LARGEST, LINEAR, OR, PLANE, RELU, TANH, VARIABLE, Graph
+from netspec.analysis.proving.kernels import LARGEST, LINEAR, PLANE, RELU, TANH, VARIABLE, Graph
+from netspec.analysis.proving.lowering import exact_row, float_graph
 from netspec.analysis.proving.pieces import Curve, Row, to_float
 from netspec.model.domain import Column, Input
-from netspec.model.formulas import Formulas, Gate, Largest, Plane, Value, Variable
+from netspec.model.formulas import Formulas, Variable
 from netspec.numeric import jit
-from netspec.numeric.exact import Bools, Floats, Ints, error_rate, fraction
+from netspec.numeric.exact import Bools, Floats, Ints, fraction
 
 # The lowest and the highest value of each node, and then of each node's sum, over some points that may be answers.
 State = Floats
@@ -24,7 +24,6 @@ LOW, HIGH, SUM_LOW, SUM_HIGH = range(4)
 
 Point = Sequence[float | Fraction]  # a value for each variable
 
-_KINDS = {"identity": LINEAR, "relu": RELU, "tanh": TANH}
 _NUDGE = 1e-7  # of a width, away from an end that may be open
 _LONGEST_CHAIN = 8  # of nodes on a curve, each reading the one before
 _EDGE_SECONDS = 2e-6  # about what a loop takes for one edge, uncompiled
@@ -73,9 +72,9 @@ class Program:
         self.rows = [Row(VARIABLE, (), (0,))] * self.variables
         for node in nodes[self.variables :]:
             assert not isinstance(node, Variable)
-            self.rows.append(self._row(node))
+            self.rows.append(exact_row(node, self._numbers, self._whole))
             self._whole.append(self.rows[-1].kind >= PLANE)
-        self.graph = self._graph()
+        self.graph = float_graph(self.rows, self._whole)
         # Uncompiled loops read these much faster than arrays.
         self._views = Graph(*(array.data for array in self.graph))
         self.floats_suffice = bool(np.isfinite(self.graph.rate).all())
@@ -98,62 +97,6 @@ class Program:
     def literal(self, literal: int) -> int:
         """The same literal, as this program numbers it."""
         return self._numbers[literal] if literal >= 0 else ~self._numbers[~literal]
-
-    def _row(self, node: Plane | Gate | Value | Largest) -> Row:
-        if isinstance(node, Gate):
-            signs = [1 if term >= 0 else -1 for term in node.terms]
-            needed = len(signs) if node.kind == "and" else 1
-            sources = [self._numbers[max(term, ~term)] for term in node.terms]
-            return Row(AND if node.kind == "and" else OR, sources, [*signs, signs.count(-1) - needed], whole=True)
-        sources = [self._numbers[term] for term in node.terms]
-        if isinstance(node, Largest):
-            return Row(LARGEST, sources, [1] * len(sources) + [0])
-        if isinstance(node, Value):
-            return Row(_KINDS[node.activation], sources, node.numbers, node.divisor)
-        if not all(self._whole[source] for source in sources):
-            return Row(PLANE, sources, node.numbers, strict=node.strict)
-        *weights, constant = node.numbers
-        common = gcd(*weights)
-        return Row(PLANE, sources, [*(w // common for w in weights), (constant - node.strict) // common], whole=True)
-
-    def _graph(self) -> Graph:
-        weights: list[float] = []
-        bias: list[float] = []
-        gap = []
-        lost_rows = []
-        for row in self.rows:
-            *numbers, constant = row.numbers
-            divisor = row.divisor
-            if row.kind == PLANE:  # only the sign of its sum counts
-                divisor = max(*map(abs, numbers), abs(constant) >> 900)
-            if max(map(abs, row.numbers)) >> 1000 > divisor:
-                numbers, constant = [0] * len(numbers), 0  # too large for floats
-                lost_rows.append(len(bias))
-            weights += [number / divisor for number in numbers]
-            # A sum of whole numbers is tested halfway between -1 and 0, so that rounding cannot matter.
-            bias.append((2 * constant + row.whole) / (2 * divisor))
-            gap.append(row.whole / (2 * divisor) * (1 - 1e-12))
-        counts = np.array([len(row.sources) for row in self.rows], np.int64)
-        source = np.fromiter(chain.from_iterable(row.sources for row in self.rows), np.int64, len(weights))
-        reader = np.repeat(np.arange(self.size), counts)
-        weight = np.array(weights, np.float64)
-        rate = error_rate(0) + counts * (error_rate(1) - error_rate(0))
-        # A number that is out of the range of floats has no bound on its error.
-        lost = np.abs(weight) < 1e-290
-        rate[reader[lost]] = rate[lost_rows] = np.inf
-        weight[lost] = 1.0
-        return Graph(
-            kind=np.array([row.kind for row in self.rows], np.int64),
-            start=np.append(0, counts.cumsum()),
-            source=source,
-            weight=weight,
-            bias=np.array(bias, np.float64),
-            gap=np.array(gap, np.float64),
-            whole=np.array(self._whole, bool),
-            rate=rate,
-            reader_start=np.append(0, np.bincount(source, minlength=self.size).cumsum()),
-            reader=reader[np.argsort(source, kind="stable")],
-        )
 
     def _curves(self) -> tuple[Ints, dict[int, Curve]]:
         """For each node, the variable on whose curve it is, or -1; and the curves. A bit needs none."""
