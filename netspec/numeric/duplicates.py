@@ -26,14 +26,15 @@ def first_copies(x: Floats) -> Ints:
     return first
 
 
-def settle(x: Floats, y: Ints) -> tuple[Ints, Bools]:
-    """One row for each point, with the point's commonest class (of equals, the first); and which rows disagree."""
+def settle(x: Floats, y: Ints, weights: Floats | None = None) -> tuple[Ints, Bools]:
+    """One row for each point, with the class that weighs most there (of equals, the first); and which rows disagree."""
     first = first_copies(x)
     if (y == y[first]).all():
         return np.flatnonzero(first == np.arange(len(x))), np.zeros(len(x), bool)
     point_and_class = first * (y.max() + 1) + y
-    _, rows, votes = np.unique(point_and_class, return_index=True, return_counts=True)
-    rows = rows[np.lexsort((-votes, first[rows]))]  # by point, and the commonest class first
+    _, rows, which = np.unique(point_and_class, return_index=True, return_inverse=True)
+    votes = np.bincount(which, weights).round(12)  # so that rounding in the sums decides no tie
+    rows = rows[np.lexsort((-votes, first[rows]))]  # by point, and the heaviest class first
     chosen = rows[np.diff(first[rows], prepend=-1) > 0]
     majority = np.empty_like(y)
     majority[first[chosen]] = y[chosen]

@@ -46,7 +46,7 @@ def draw(scene: ImportanceScene) -> Figure:
         if column.categories:
             _over_categories(ax, column, curve, answers)
         else:
-            _along_numbers(ax, column, curve, answers, found.sample.x[:, position])
+            _along_numbers(ax, curve, answers, found.sample.x[:, position])
         heights = np.append(curve.means[:, answers], [0, 0.01]) if scene.own_scales else all_heights
         margin = 0.07 * (np.ptp(heights) or 1)
         ax.set_ylim(heights.min() - margin, heights.max() + margin)
@@ -102,7 +102,7 @@ def _over_categories(ax: Axes, column: Column, curve: Curve, answers: list[int])
     ax.grid(axis="x", color=_LIGHT, linestyle=":")
 
 
-def _along_numbers(ax: Axes, column: Column, curve: Curve, answers: list[int], cells: Floats) -> None:
+def _along_numbers(ax: Axes, curve: Curve, answers: list[int], cells: Floats) -> None:
     known = ~np.isnan(curve.values)
     values = curve.values[known]
     few = len(values) <= 8

@@ -45,7 +45,6 @@ class Graph:
     outputs: list[str]
     opset: int
     metadata: dict[str, str]
-    producer: str
 
 
 def read_graph(content: bytes) -> Graph:
@@ -67,7 +66,6 @@ def read_graph(content: bytes) -> Graph:
         [value.name for value in graph.output],
         next((item.version for item in model.opset_import if item.domain in ("", "ai.onnx")), 1),
         {item.key: item.value for item in model.metadata_props},
-        model.producer_name,
     )
 
 

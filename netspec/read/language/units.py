@@ -15,7 +15,7 @@ from netspec.base.errors import nearest
 from netspec.model.builder import Builder
 from netspec.model.conditions import Among, Missing, Signal
 from netspec.model.layer import RESTING, Activation
-from netspec.numeric.exact import fraction
+from netspec.model.unfolding import CONSTANT, add_sums
 from netspec.read.language import sums
 from netspec.read.language.expressions import FUNCTIONS, Reader, Typed
 from netspec.read.language.scope import Scope
@@ -138,14 +138,9 @@ def add_layer(
     """Units with one activation, given the signals of the units that they read."""
     activation = units[0].activation
     kind = "linear" if activation == "identity" else "perceptron"
-    owners = [position for position, unit in enumerate(units) for _ in unit.weights]
-    sources = [signals[source] if isinstance(source, str) else source for unit in units for source in unit.weights]
-    weights = [_shortest(weight) for unit in units for weight in unit.weights.values()]
-    bias = [_shortest(unit.bias) for unit in units]
+    totals = []
+    for unit in units:
+        total = {signals[source] if isinstance(source, str) else source: w for source, w in unit.weights.items()}
+        totals.append(total | {CONSTANT: unit.bias})
     strict = np.array([unit.strict for unit in units])
-    return list(builder.connect(kind, activation, owners, sources, weights, bias, strict=strict, names=names).tolist())
-
-
-def _shortest(number: Fraction) -> float | Fraction:
-    """A float where one stands for the number exactly, since only a layer of floats can be sparse."""
-    return float(number) if fraction(float(number)) == number else number
+    return list(add_sums(builder, kind, activation, totals, strict=strict, names=names).tolist())

@@ -8,6 +8,7 @@ import numpy as np
 
 from netspec.model.domain import Domain
 from netspec.model.spec import Rows, Spec
+from netspec.numeric.duplicates import settle
 from netspec.runtime.engine import Engine
 from netspec.synthesis.auto.leaks import leak_notices
 from netspec.synthesis.auto.table import Coding
@@ -31,49 +32,46 @@ def fit(spec: Spec, rows: Rows, coding: Coding, seed: int) -> Built | None:
     if not small and (spec.classes or terms > min(_MOST_TERMS, len(rows) // 3)):
         return None
     domain = Domain.of_columns(coding.open_columns())
-
-    def flat(own: Rows) -> Spec:
-        return replace(spec, rows=own, expects=None).encoded(domain)
-
-    if spec.classes:
-        majorities = _majorities(rows)
-        built = compact.build(flat(replace(majorities, weights=None)), compact.Options(seed=seed))
-    elif small:
-        built = linear.build(flat(rows), linear.Options())
-    elif plane := _exact_plane(flat(rows[:: 1 + len(rows) // _TRIED_ROWS])) and _exact_plane(flat(rows)):
-        built = plane
-    else:
+    built = _by_compact(spec, rows, domain, seed) if spec.classes else _by_plane(spec, rows, domain, small)
+    if built is None:
         return None
-    circuit = replace(built.circuit, domain=domain)
-    facts = {"fit": "least squares" if spec.outputs else "exact"}
+    how = "exact" if spec.classes else "least squares"
     if small:
-        facts["fit"] += ", since there are too few rows to hold some aside"
-    if spec.outputs:
-        used = np.unique(domain.sources[np.asarray(abs(circuit.layers[0].weights).sum(axis=0)).ravel() > 0])
-        telling = used.tolist() if len(used) == 1 and not small else []
-        return Built(circuit, None, facts=facts, notices=(*built.notices, *leak_notices(domain, telling)))
-    # A row is excused if it does not count, or if its point is given to another class.
+        how += ", since there are too few rows to hold some aside"
+    return replace(built, facts={"fit": how})
+
+
+def _flat(spec: Spec, rows: Rows, domain: Domain) -> Spec:
+    return replace(spec, rows=rows, expects=None).encoded(domain)
+
+
+def _by_compact(spec: Spec, rows: Rows, domain: Domain, seed: int) -> Built:
+    """`rows` are those of the spec's rows whose weights are above 0."""
     assert spec.rows is not None
-    winners = {(point.tobytes(), label) for point, label in zip(*_as_lists(majorities), strict=True)}
-    outvoted = np.array(
-        [(point.tobytes(), label) not in winners for point, label in zip(*_as_lists(spec.rows), strict=True)]
-    )
-    outvoted &= Engine(circuit).mark(spec.rows).wrong
-    return Built(circuit, 0, outvoted, facts, built.notices)
+    points = np.where(np.isnan(rows.x), np.inf, rows.x)
+    kept, outvoted = settle(points, rows.y, rows.weights)
+    kept = kept[np.lexsort(points[kept].T[::-1])]  # so that the order of the rows does not matter
+    built = compact.build(_flat(spec, replace(rows[kept], weights=None), domain), compact.Options(seed=seed))
+    circuit = replace(built.circuit, domain=domain)
+    # A wrong row is excused if it does not count, or if its point is given to another class.
+    excused = np.ones(len(spec.rows), bool)
+    excused[slice(None) if spec.rows.weights is None else spec.rows.weights > 0] = outvoted
+    return Built(circuit, 0, excused & Engine(circuit).mark(spec.rows).wrong, notices=built.notices)
 
 
-def _as_lists(rows: Rows) -> tuple[np.ndarray, list[int]]:
-    return np.where(np.isnan(rows.x), np.inf, rows.x + 0.0), rows.y.tolist()
-
-
-def _majorities(rows: Rows) -> Rows:
-    """One row for each point, of the class that weighs most there; of equals, the first class."""
-    assert rows.weights is not None
-    point = np.unique(_as_lists(rows)[0], axis=0, return_inverse=True)[1].ravel()
-    votes = np.zeros((point.max() + 1, rows.y.max() + 1))
-    np.add.at(votes, (point, rows.y), rows.weights)
-    winning = np.flatnonzero(rows.y == votes.round(12).argmax(axis=1)[point])
-    return rows[winning[np.unique(point[winning], return_index=True)[1]]]
+def _by_plane(spec: Spec, rows: Rows, domain: Domain, small: bool) -> Built | None:
+    if small:
+        built = linear.build(_flat(spec, rows, domain), linear.Options())
+    else:
+        sample = rows[:: 1 + len(rows) // _TRIED_ROWS]
+        plane = _exact_plane(_flat(spec, sample, domain)) and _exact_plane(_flat(spec, rows, domain))
+        if plane is None:
+            return None
+        built = plane
+    circuit = replace(built.circuit, domain=domain)
+    used = np.unique(domain.sources[np.asarray(abs(circuit.layers[0].weights).sum(axis=0)).ravel() > 0])
+    telling = used.tolist() if len(used) == 1 and not small else []
+    return Built(circuit, None, notices=(*built.notices, *leak_notices(domain, telling)))
 
 
 def _exact_plane(spec: Spec) -> Built | None:
