@@ -125,6 +125,6 @@ def from_sklearn(model: Any) -> Network:
 
 def from_graph(graph: networkx.DiGraph) -> Network:
     """The network of any acyclic graph: one from `Network.graph`, edited, or built by hand."""
-    from netspec.convert import graph as graphs
+    from netspec.convert.from_graph import from_graph as circuit_of
 
-    return Network(graphs.from_graph(graph))
+    return Network(circuit_of(graph))

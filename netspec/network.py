@@ -28,7 +28,7 @@ from netspec.model.reasons import Reasons
 from netspec.model.report import UNCHECKED, Report, Trace
 from netspec.model.spec import Rows, Spec
 from netspec.numeric.exact import Floats, Ints
-from netspec.read import source
+from netspec.read import kinds, source
 from netspec.runtime.answering import Answering
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from netspec.analysis.proving.results import Result
     from netspec.explain.explanation import Explanation
 
+_CHECKED_FILES = (".vnnlib", *kinds.suffixes("BLIF", "PLA"), *source.SYNTAXES)  # any other text is an assertion
 _EARLIER_ROWS = "only these rows were checked: the earlier rows, rules and expects were not, and may now be wrong"
 _EARLIER_ROWS_ONLY = "the rules and requires are kept, but the earlier rows and expects were not checked"
 
@@ -129,7 +130,7 @@ class Network(Answering):
 
         _check_seconds(seconds)
         require(isinstance(claim, str | os.PathLike | Spec), "check takes one assertion, one file's path or one Spec")
-        if isinstance(claim, str) and Path(claim).suffix.lower() not in (".vnnlib", ".blif", ".pla", *source.SYNTAXES):
+        if isinstance(claim, str) and Path(claim).suffix.lower() not in _CHECKED_FILES:
             return claims.prove(self.circuit, source.parse_claim(claim, self.circuit, "<assert>", self.spec), seconds)
         if not isinstance(claim, Spec) and Path(claim).suffix.lower() == ".vnnlib":
             from netspec.read.vnnlib import read_property
@@ -182,7 +183,7 @@ class Network(Answering):
     @property
     def graph(self) -> networkx.DiGraph:
         """A new graph each time. After editing it, `from_graph` makes it a network."""
-        from netspec.convert.graph import to_graph
+        from netspec.convert.to_graph import to_graph
 
         return to_graph(self.circuit)
 

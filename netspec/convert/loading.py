@@ -90,7 +90,7 @@ def _table(kind: Kind, name: str) -> Circuit:
 def _graphml(name: str) -> Circuit:
     import networkx
 
-    from netspec.convert.graph import from_graph
+    from netspec.convert.from_graph import from_graph
 
     with open_input(name) as file:
         content = file.read()

@@ -35,6 +35,10 @@ _STARTS: dict[Kind, str] = {
 }
 
 
+def suffixes(*kinds: Kind) -> list[str]:
+    return [suffix for suffix, kind in _SUFFIXES.items() if kind in kinds]
+
+
 class _Other(NamedTuple):
     """A kind of file that is not read. `start` is a pattern for its first bytes."""
 

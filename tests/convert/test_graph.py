@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from netspec.base.errors import NetspecError
-from netspec.convert.graph import from_graph, to_graph
+from netspec.convert.from_graph import from_graph
+from netspec.convert.to_graph import to_graph
 from netspec.model.domain import Input
 from netspec.model.readout import Output
 

@@ -9,7 +9,7 @@ import networkx as nx
 import pytest
 
 from netspec.base.errors import NetspecError
-from netspec.convert.graph import from_graph
+from netspec.convert.from_graph import from_graph
 from netspec.export.formats import export
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

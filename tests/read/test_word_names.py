@@ -31,6 +31,11 @@ def test_an_inner_signal_of_a_blif_file_is_not_taken_for_a_gate(tmp_path, name):
             netspec.compile(tmp_path / source).check("G1 == y")
 
 
+def test_a_network_is_checked_against_a_blif_file_of_either_ending(tmp_path):
+    (tmp_path / "other.eblif").write_text(AND.replace("00 0", "11 1") + ".end")
+    assert blif(tmp_path, AND + ".end").check(str(tmp_path / "other.eblif")).verdict == "violated"
+
+
 def test_a_bus_in_the_other_order_or_from_1_is_pointed_out(tmp_path):
     text = ".model m\n.inputs {0}\n.outputs y\n.names {0} y\n10 1\n.end"
     assert not blif(tmp_path, text.format("b[0] b[1]")).report.notices

@@ -9,7 +9,7 @@ import networkx as nx
 
 from netspec.base.errors import NetspecError
 from netspec.convert.description import to_json
-from netspec.convert.graph import to_graph
+from netspec.convert.to_graph import to_graph
 from netspec.export.writing import Options
 from netspec.model.circuit import Circuit
 
