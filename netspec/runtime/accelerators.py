@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from netspec.base.lazy import cached_property
 from netspec.model.circuit import Circuit
+from netspec.model.layer import Layer
 from netspec.numeric import jit
 from netspec.numeric.exact import Floats, Ints
 from netspec.runtime.layout import RowSource
@@ -43,6 +44,11 @@ class Accelerator(Protocol):
 Tuner = Callable[[Floats, int], Accelerator]
 
 
+def _unread_weights(layer: Layer) -> int:
+    """Of a dense threshold layer, the reference leaves out the columns that have no connection."""
+    return max(0, layer.weights.size - len(layer) * layer.connections) if layer.dense and layer.threshold else 0
+
+
 def _loading_seconds() -> float:
     """About what it costs to load numba, or else the first accelerator's code, which may also need compiling."""
     if not jit.loaded():
@@ -58,7 +64,8 @@ class Accelerators:
         self._enabled = enabled
         # Guesses at costs, which choose a path and never an answer.
         stored = sum(layer.weights.size * (1 if layer.dense else 10) for layer in circuit.layers)
-        self._row_seconds = 2e-10 * stored + 8e-9 * circuit.starts[-1]
+        unread = sum(map(_unread_weights, circuit.layers[1:]))
+        self._row_seconds = 2e-10 * (stored - unread) + 8e-9 * circuit.starts[-1]
         self._setup_seconds = 1e-3 + 2e-8 * stored
         self._spent = 0.0
         self._accelerator: Accelerator | None = None
