@@ -2,44 +2,27 @@
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from netspec.base.progress import stage
-from netspec.geometry import triangulation
-from netspec.geometry.triangulation import INFINITE, NEXT_POINT, UNUSED, USED, Indices
+from netspec.geometry.curve import coarse_to_fine, z_order
+from netspec.geometry.mesh import Mesh
+from netspec.geometry.sieve import Sieve
 from netspec.numeric.exact import Floats, Ints, Wholes, fraction, short_wholes
-from netspec.numeric.jit import Kernel
-from netspec.solve.rational import Span, determinant
+from netspec.solve.rational import Span
 
 MOST_AXES = 3
 # A float is within 2**-53 of its decimal, relatively. A column of a determinant holds up to 4 differences from one
 # point, so it counts that point's size up to 8 times; the ninth is a margin.
 _INPUT_ERROR = 9 * 2.0**-53
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)
-
-
-def _insertion_order(points: Floats) -> Ints:
-    """Rounds of random samples, each eight times the last, and each along a Z-order curve.
-
-    The samples keep cavities small, and the curve keeps the walk to each point short.
-    """
-    count, axes = points.shape
-    if count < 64:
-        return np.arange(count)
-    bits = np.arange(16, dtype=np.int64)
-    # For each 16-bit number, its bits moved apart so that those of the axes interleave.
-    spaced = (((np.arange(1 << 16)[:, None] >> bits) & 1) << (axes * bits)).sum(axis=1)
-    rounds_from_last = np.minimum(np.random.default_rng(0).standard_exponential(count) / np.log(8), 15).astype(np.int64)
-    keys = (15 - rounds_from_last) << 48
-    for axis, values in enumerate(points.T):
-        quantiles = np.quantile(values[:: 1 + count // 4096], np.linspace(0, 1, 17))
-        keys |= spaced[np.interp(values, quantiles, np.linspace(0, 65535, 17)).astype(np.int64)] << axis
-    return np.argsort(keys)
+_LEAST_SIEVED = 20_000  # points; fewer are all inserted sooner than the sieve is set up
+# Inserting all the points is quicker if the sieve wants this share of them at first, or this share later.
+_MOST_AT_FIRST = 0.15
+_MOST_LATER = 0.5
+_AT_ONCE = 50_000  # points between two reports of progress
 
 
 def neighbours(points: Floats, weights: Wholes) -> Ints:
@@ -56,32 +39,23 @@ def on_boundary(points: Floats, weights: Wholes, classes: Ints) -> Ints:
 
 
 def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
+    """The pairs that are of two groups."""
     count, axes = points.shape
     short = short_wholes(points)
-    order = _insertion_order(points)
-    padded = np.zeros((count, 3))
-    padded[:, :axes] = (short[0] if short else points)[order]
-    metric = [*weights.tolist(), 0, 0][:3]
-
-    # No float's shortest decimal has more than 17 digits, so this many places make every coordinate whole.
-    places = 0 if short else max(0, 17 - int(np.floor(np.log10(np.abs(points[points != 0]).min()))))
-
-    @cache
-    def whole(value: float) -> int:
-        return int(fraction(value) * 10**places)
-
-    def offsets(*which: int) -> list[list[int]]:
-        """From the last point to each of the others, exactly."""
-        *rows, (x, y, z) = [[whole(a), whole(b), whole(c)] for a, b, c in padded.take(which, 0).tolist()]
-        return [[a - x, b - y, c - z] for a, b, c in rows]
+    order = z_order(points)
+    along = np.zeros((3, count))  # a row for each axis
+    for axis, values in enumerate((short[0] if short else points).T):
+        values.take(order, out=along[axis], mode="clip")
+    whole = _exact_coordinates(along[:axes], bool(short))
 
     # The first simplex is made of the first points that span as many dimensions as all of them do.
     span = Span()
     seeds = [0]
-    for point in range(1, count):
+    origin = [whole(value) for value in along[:, 0].tolist()]
+    for point in _spread_out(count):
         if len(seeds) > axes:
             break
-        if span.add(offsets(point, 0)[0]):
+        if span.add([whole(value) - start for value, start in zip(along[:, point].tolist(), origin, strict=True)]):
             seeds.append(point)
     rank = len(span.axes)
     if rank == 1:
@@ -89,96 +63,46 @@ def _neighbours(points: Floats, weights: Wholes, groups: Ints) -> Ints:
         pairs = np.column_stack([line[:-1], line[1:]])
         return pairs.compress(groups[pairs[:, 0]] != groups[pairs[:, 1]], axis=0)
 
-    # Move the independent axes to the front, and the seeds too, positively oriented.
-    columns = [*span.axes, *(axis for axis in range(3) if axis not in span.axes)]
-    padded = np.ascontiguousarray(padded[:, columns])
-    metric = [metric[axis] for axis in columns]
-    if determinant([row[:rank] for row in offsets(*seeds)]) < 0:
-        seeds[0], seeds[1] = seeds[1], seeds[0]
-    front = np.concatenate([seeds, np.delete(np.arange(seeds[-1] + 1), seeds)]).astype(np.int64)
-    padded[: len(front)] = padded[front]
-    order[: len(front)] = order[front]
-    wx, wy, wz = metric
-
-    def exact_sign(a: int, b: int, c: int, d: int, e: int, size: int) -> int:
-        rows = offsets(*(a, b, c, d)[:size], e)
-        if size > rank:  # the test for a sphere, whose last column is the squared length
-            for row in rows:
-                x, y, z = row
-                row[rank:] = [wx * x * x + wy * y * y + wz * z * z]
-        value = determinant(rows)
-        return (value > 0) - (value < 0)
-
-    plain_seconds = count * (4e-4 if rank == 2 else 2e-3)
-    compiled = triangulation.insert.sized(plain_seconds) is triangulation.insert
-    kernels = triangulation.insert, triangulation.mixed_edges
-    insert, mixed_edges = (kernel.calling_back if compiled else _on_views(kernel) for kernel in kernels)
-    input_error = 0.0 if short else _INPUT_ERROR
-    space = (padded, np.array(metric, np.float64), rank, input_error, _CALLBACK(exact_sign) if compiled else exact_sign)
-    with np.errstate(all="ignore"):
-        corners, across = _triangulate(insert, space)
-        edges = np.empty(len(corners) * (2 if rank == 2 else 7), np.int64)
-        found = mixed_edges(space, corners, across, groups[order], edges)
-    # An edge's Voronoi facet has one vertex for each distinct sphere round the edge, and must not be flat.
-    codes, spheres = np.unique(edges[:found], return_counts=True)
-    pairs = np.column_stack(np.divmod(codes[spheres >= (1 if rank == 2 else 3)], count))
-    return np.asarray(order[pairs])
+    columns = [*span.axes, *(axis for axis in range(3) if axis not in span.axes)]  # the independent axes first
+    if columns != sorted(columns):
+        along = along[columns]
+    metric = [[*weights.tolist(), 0, 0][axis] for axis in columns]
+    groups = groups.take(order)
+    with np.errstate(all="ignore"), stage("Finding neighbouring cells", count) as progress:
+        mesh = Mesh(along, metric, seeds, whole, 0.0 if short else _INPUT_ERROR)
+        for batch in _batches(mesh, groups):
+            for start in range(0, len(batch), _AT_ONCE):
+                mesh.insert(batch[start : start + _AT_ONCE])
+                progress.done = mesh.count
+        return np.asarray(order[mesh.neighbours(groups)])
 
 
-def _on_views(kernel: Kernel) -> Callable[..., Any]:
-    """The kernel as Python. A memory view gives it Python's own numbers, which are faster than numpy's."""
-
-    def run(space: triangulation.Space, *rest: Any) -> Any:
-        points, weights, *others = space
-        views = (part.data if isinstance(part, np.ndarray) else part for part in rest)
-        return kernel.plain((points.data, weights.data, *others), *views)
-
-    return run
+def _exact_coordinates(values: Floats, short: bool) -> Callable[[float], int]:
+    """A function from a coordinate to its decimal, times one power of ten that makes them all whole."""
+    # No float's shortest decimal has more than 17 digits.
+    places = 0 if short else max(0, 17 - int(np.floor(np.log10(np.abs(values).min(where=values != 0, initial=1)))))
+    return cache(lambda value: int(fraction(value) * 10**places))
 
 
-def _first_simplices(rank: int) -> tuple[Indices, Indices]:
-    """`corners` and `across` for the simplex of the first points, and an infinite one on each of its facets."""
-    simplices = [list(range(rank + 1))]
-    for slot in range(rank + 1):
-        outer = [INFINITE if corner == slot else corner for corner in simplices[0]]
-        simplices.append([outer[1], outer[0], *outer[2:]])
-    corners = np.full((len(simplices), 4), UNUSED, np.int32)
-    across = corners.copy()
-    for number, own in enumerate(simplices):
-        for slot, corner in enumerate(own):
-            corners[number, slot] = corner
-            across[number, slot] = next(n for n, other in enumerate(simplices) if set(own) - set(other) == {corner})
-    return corners, across
+def _spread_out(count: int) -> Iterator[int]:
+    """The numbers from 1 up to the count, in ever shorter strides."""
+    for level in reversed(range(count.bit_length())):
+        yield from range(1 << level, count, 2 << level)
 
 
-def _triangulate(insert: Any, space: triangulation.Space) -> tuple[Indices, Indices]:
-    count = len(space[0])
-    rank = space[2]
-    corners, across = _first_simplices(rank)
-    state = np.zeros(4, np.int64)
-    state[NEXT_POINT] = rank + 1
-    state[USED] = len(corners)
-    free = np.empty(0, np.int32)
-    room = count * (2 if rank == 2 else 7) + 1024  # in simplices; it doubles whenever it runs out
-    with stage("Finding neighbouring cells", count) as progress:
-        while state[NEXT_POINT] < count:
-            corners = _grown(corners, room)
-            across = _grown(across, room)
-            free = _grown(free, room + 1)
-            visits = np.zeros(room, np.int32)
-            boundary = np.empty((room, 7), np.int32)
-            ridges = np.empty((2 * room, 5), np.int32)
-            heads = np.full(count + 1, -1, np.int32)
-            while state[NEXT_POINT] < count:
-                stop = min(count, int(state[NEXT_POINT]) + 50_000)
-                if not insert(space, corners, across, state, stop, visits, free, boundary, ridges, heads):
-                    break
-                progress.done = stop
-            room *= 2
-    return corners[: state[USED]], across[: state[USED]]
-
-
-def _grown(table: Indices, rows: int) -> Indices:
-    larger = np.empty((rows, *table.shape[1:]), np.int32)
-    larger[: len(table)] = table
-    return larger
+def _batches(mesh: Mesh, groups: Ints) -> Iterator[Ints]:
+    """The points to insert. Each batch must be in the mesh before the next is asked for."""
+    missing = np.ones(len(groups), bool)
+    missing[mesh.positions[: mesh.count]] = False
+    if mesh.compiled and len(groups) >= _LEAST_SIEVED:
+        sieve = Sieve(mesh.axes, mesh.weights, mesh.rank, groups)
+        checked = 0  # simplices of earlier points alone have been through the sieve
+        while (wanted := sieve.wanted()).mean() < (_MOST_LATER if checked else _MOST_AT_FIRST):
+            batch = np.flatnonzero(wanted & missing)
+            if checked and not len(batch):
+                return
+            missing[batch] = False
+            yield coarse_to_fine(batch)
+            sieve.open(mesh.mixed_simplices(groups, checked))
+            checked = mesh.count
+    yield coarse_to_fine(np.flatnonzero(missing))
