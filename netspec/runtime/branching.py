@@ -124,10 +124,10 @@ class _Translator:
     def chain(self, is_and: bool, literals: list[Literal], yes: int, no: int) -> int:
         """A program that tests the literals in turn, until their AND or their OR is settled."""
         rest = yes if is_and else no
+        settled = no if is_and else yes
         for source, fires in reversed(literals):
-            if_true = rest if is_and else yes
-            if_false = no if is_and else rest
-            rest = self.branch(source, if_true, if_false) if fires else self.branch(source, if_false, if_true)
+            step = self.node if source < self.first_gate else self.branch
+            rest = step(source, rest, settled) if fires == is_and else step(source, settled, rest)
         return rest
 
     def operands(self, signal: int, fires: bool, of_and: bool) -> list[Literal]:

@@ -66,8 +66,14 @@ def _positive_multiples(differences: Wholes, planes: Wholes) -> Bools:
     leading = np.arange(len(planes)), planes[:, :-1].astype(bool).argmax(axis=1)
     plane_lead = planes[leading]
     difference_lead = differences[leading]
-    parallel = (differences * plane_lead[:, None] == planes * difference_lead[:, None]).all(axis=1)
-    return np.asarray(parallel & (plane_lead > 0) & (difference_lead > 0))
+    positive = (plane_lead > 0) & (difference_lead > 0)
+    # The multiple of a plane in lowest terms is whole, and short. Any other plane needs longer products.
+    factors = difference_lead // np.where(positive, plane_lead, 1)
+    parallel = (differences == planes * factors[:, None]).all(axis=1)
+    rest = np.flatnonzero(positive & ~parallel)
+    crossed = differences[rest] * plane_lead[rest, None] == planes[rest] * difference_lead[rest, None]
+    parallel[rest] = crossed.all(axis=1)
+    return np.asarray(parallel & positive)
 
 
 def _scores(table: Wholes, count: int, uppers: Ints, lowers: Ints, planes: Ints) -> Wholes | None:
@@ -124,6 +130,9 @@ def _intersect(first: Score, u: list[int], second: Score, v: list[int]) -> Score
             gap_j = q[j] * p_denominator - p[j] * q_denominator
             along_u = gap_i * v[j] - gap_j * v[i]
             scale = q_denominator * determinant
+            common = gcd(along_u, scale)  # not needed, but it keeps the numbers below short
+            along_u //= common
+            scale //= common
             numerators = [a * scale + b * along_u for a, b in zip(p, u, strict=True)]
             denominator = p_denominator * scale
             common = gcd(denominator, *numerators)

@@ -214,13 +214,14 @@ def _extent(sample: Floats) -> tuple[Floats, Floats]:
 def build(program: Program, planes: Floats, sample: Floats, rows: int) -> Grid:
     """A grid over the sample, as fine as this many rows repay."""
     inputs = sample.shape[1]
-    count = int(np.clip(rows // 2, 512, _MOST_BOXES[inputs - 1]))
+    size = len(program.nodes)
+    rows_per_box = 2 if rows > 16 * size else 8  # a box costs more to make if the program is long
+    count = int(np.clip(rows // rows_per_box, 512, _MOST_BOXES[inputs - 1]))
     bits = count.bit_length() - 1
     sides = [1 << ((bits + k) // inputs) for k in range(inputs)]
     low, width = _extent(sample)
     frame = np.array([low, sides / width, sides])
     boxes = np.empty([*sides, 1, 1][:3], np.int32)
-    size = len(program.nodes)
     # Pages that are never written cost nothing, so these can be generous.
     nodes = np.empty((min(1 << 30, 64 * size + 16 * count), 3), np.int32)
     work = np.empty((16 * size + 1024, 3), np.int32)

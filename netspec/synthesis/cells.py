@@ -31,23 +31,25 @@ def distinct_planes(planes: Wholes) -> tuple[Wholes, Ints, Ints]:
     Each is in lowest terms with its first non-zero coefficient positive, which is the tie rule: a point on
     a plane goes with the points just after it in lexicographic order.
     """
+    leading = planes[:, 0].copy()
+    for column in planes.T[1:]:
+        zero = np.flatnonzero(leading == 0)
+        leading[zero] = column[zero]
+    sides = np.where(leading > 0, 1, -1)
+    # The weights often share a large power of ten. Starting from the constant makes the divisor small at once.
+    divisors = np.array(list(map(gcd, *planes.T[::-1].tolist())), dtype=object) * sides
+    lowest_terms = planes // divisors[:, None]
+    columns = lowest_terms.T.tolist()
+    if len(set(map(hash, zip(*columns, strict=True)))) == len(planes):  # as usual; and no row need be kept
+        return lowest_terms, np.arange(len(planes)), sides
     known: dict[tuple[int, ...], int] = {}
-    numbers = []
-    sides = []
-    zeros = [0] * planes.shape[1]
-    for row in planes.tolist():
-        side = 1 if row > zeros else -1
-        divisor = gcd(*row) * side
-        lowest_terms = tuple([n // divisor for n in row])
-        numbers.append(known.setdefault(lowest_terms, len(known)))
-        sides.append(side)
-    distinct = np.array(list(known), dtype=object).reshape(-1, planes.shape[1])
-    return distinct, np.array(numbers), np.array(sides)
+    numbers = np.array([known.setdefault(row, len(known)) for row in zip(*columns, strict=True)])
+    return lowest_terms[np.unique(numbers, return_index=True)[1]], numbers, sides
 
 
 def plane_layer(planes: Wholes, strict: Bools | None = None) -> Layer:
     """Planes with whole coefficients. Long ones are shifted by a power of ten, and never rounded."""
-    largest_weight = np.maximum(planes[:, :-1].max(axis=1), -planes[:, :-1].min(axis=1))
+    largest_weight = np.abs(planes[:, :-1]).max(axis=1)
     constant = np.abs(planes[:, -1])
     places = np.zeros(len(planes), np.int64)
     long = np.flatnonzero((largest_weight >= SHORT) | (constant >= SHORT))
@@ -81,9 +83,13 @@ def merge_slabs(planes: Wholes, tiling: Cells) -> Cells:
     cell_with_face: dict[tuple[int, int, frozenset[int]], int] = {}
     pending = list(range(len(bounds)))  # a merged cell joins the end, since it may merge again
     for cell in pending:
-        for half in sorted(bounds[cell]):
+        own = frozenset(bounds[cell])
+        parallel: dict[int, set[int]] = {}
+        for half in own:
+            parallel.setdefault(direction[max(half, ~half)], set()).add(half)
+        for half in sorted(own):
             across = direction[max(half, ~half)]
-            others = frozenset(other for other in bounds[cell] if direction[max(other, ~other)] != across)
+            others = own - parallel[across]
             neighbour = cell_with_face.get((classes[cell], ~half, others))
             if neighbour is not None and alive[neighbour]:
                 alive[cell] = alive[neighbour] = False

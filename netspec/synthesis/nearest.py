@@ -56,7 +56,7 @@ def axis_weights(spec: Spec, scale: bool) -> tuple[Wholes, tuple[str, ...]]:
 
 def nearest_site(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, form: str) -> tuple[Circuit, str]:
     """The circuit for distinct sites, and the form that it took."""
-    varying = np.flatnonzero((sites != sites[0]).any(axis=0))
+    varying = _varying_axes(sites)
     readable = len(varying) <= delaunay.MOST_AXES or len(sites) <= READABLE_SITES
     one_class = (classes == classes[0]).all()  # as a vote may leave: then there are no planes
     if (form == "layers" or (form == "auto" and readable)) and not one_class:
@@ -68,14 +68,21 @@ def nearest_site(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, form
     return _winner(spec, sites, classes, weights), "winner"
 
 
+def _varying_axes(sites: Floats) -> Ints:
+    varying = (sites[:: 1 + len(sites) // _SAMPLED_SITES] != sites[0]).any(axis=0)  # a sample settles most axes
+    varying[~varying] = (sites[:, ~varying] != sites[0, ~varying]).any(axis=0)
+    return np.flatnonzero(varying)
+
+
 def _layers(spec: Spec, sites: Floats, classes: Ints, weights: Wholes, varying: Ints) -> Circuit:
     _check_weights(spec, sites, weights, varying)
     few_axes = len(varying) <= delaunay.MOST_AXES
+    points = sites if len(varying) == sites.shape[1] else sites[:, varying]
     if not few_axes:
-        _check_sites(spec, sites[:, varying])
+        _check_sites(spec, points)
     geometry = delaunay if few_axes else facets
     # Sites that touch no other class change no answer, and their neighbours' cells take their place.
-    relevant = geometry.on_boundary(sites[:, varying], weights[varying], classes)
+    relevant = geometry.on_boundary(points, weights[varying], classes)
     relevant = relevant[descending(sites[relevant])]
     sites = sites[relevant]
     pairs = geometry.neighbours(sites[:, varying], weights[varying])
@@ -89,8 +96,8 @@ def _place(spec: Spec) -> Place | None:
 
 def _check_weights(spec: Spec, sites: Floats, weights: Wholes, varying: Ints) -> None:
     heaviest = max(varying.tolist(), key=weights.__getitem__)
-    span = float(np.ptp(sites[:, heaviest]))
     if weights[heaviest] > _MOST_AXIS_WEIGHT:
+        span = float(np.ptp(sites[:, heaviest]))
         name = spec.inputs[heaviest].name
         message = f"form = layers cannot standardise {name}, whose numbers are so much smaller than another column's"
         raise _NoLayeredForm(message, _place(spec), f"{rescaling_advice(name, span)}, or {_USE_WINNER}")
