@@ -31,14 +31,21 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
-def nearest(name: str, choices: Iterable[str]) -> str:
-    """Advice for a name that is not among the choices."""
+def closest(name: str, choices: Iterable[str]) -> str | None:
+    """The choice of which the name may be a misspelling."""
     import difflib
 
     folded = {choice.casefold(): choice for choice in choices}
-    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
-        return f"did you mean {folded[close[0]]}?"
-    return f"choose from {listing(folded.values(), 16)}" if folded else ""
+    close = difflib.get_close_matches(name.casefold(), folded, n=1)
+    return folded[close[0]] if close else None
+
+
+def nearest(name: str, choices: Iterable[str]) -> str:
+    """Advice for a name that is not among the choices."""
+    distinct = {choice.casefold(): choice for choice in choices}.values()
+    if (close := closest(name, distinct)) is not None:
+        return f"did you mean {close}?"
+    return f"choose from {listing(distinct, 16)}" if distinct else ""
 
 
 @dataclass(frozen=True)

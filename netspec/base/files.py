@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 AnyPath = str | os.PathLike[str]
+_FOR_A_FOLDER = "name one file; for data in several files, read them in Python and call netspec.fit"
 
 _MOST_LINKS = 40  # symbolic links in a row, as on Linux
 
@@ -48,7 +49,8 @@ def open_input(path: AnyPath) -> BinaryIO:
         return open(path, "rb")
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise NetspecError(f"cannot read this file: {reason}", Place(os.fspath(path))) from error
+        advice = _FOR_A_FOLDER if os.path.isdir(path) else ""
+        raise NetspecError(f"cannot read this file: {reason}", Place(os.fspath(path)), advice) from error
 
 
 def undecodable(path: AnyPath, encoding: str | None) -> NetspecError:

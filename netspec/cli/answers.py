@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from netspec.base.errors import NetspecError, Place, counted, listing, printable
+from netspec.base.errors import NetspecError, Place, counted, listing, located, printable
 from netspec.base.limits import RADIUS_SECONDS
 from netspec.base.progress import stage
 from netspec.cli.display import tell
@@ -19,7 +19,9 @@ from netspec.model.domain import UNKNOWN, Column, Domain
 from netspec.network import Network
 from netspec.numeric.exact import Bools, Floats, Ints, written
 from netspec.read.data import Batch
-from netspec.read.tables.cells import MISSING, Words
+from netspec.read.tables.cells import MISSING, TRUTHS, Words, number_and_unit
+from netspec.read.tables.dates import is_date
+from netspec.read.tables.inputs import column_values
 
 _EMPTY = '""'  # a line with nothing on it is one that most readers skip
 _CELLS_AT_ONCE = 1 << 18  # of the output, so that memory does not grow with the number of classes
@@ -54,8 +56,11 @@ def _read_cell(text: str, column: Column) -> float:
         return column.categories.index(text)
     if column.categories:
         return np.nan if text in MISSING else UNKNOWN
-    if column.gaps and text in MISSING:
+    if text in MISSING and (text or column.gaps):
         return np.nan
+    if text.lower() in TRUTHS or (column.unit and (is_date(text) or number_and_unit(text)[1])):
+        with located(Place("--point")):
+            return float(column_values(column, Words.of([text]), 1)[0])
     try:
         return float(text.replace("−", "-"))
     except ValueError:

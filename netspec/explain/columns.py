@@ -79,7 +79,7 @@ def _over_categories(column: Column, curve: Curve, means: Floats, texts: list[st
         return f"{texts[end]} for {listing((value_text(column, value) for value in alike), 3)}"
 
     scope = ", of the commonest categories" if curve.partial else ""
-    return f"is {those_like(int(means.argmax()))}; down to {those_like(int(means.argmin()))}{scope}"
+    return f"is {those_like(int(means.argmax()))}; the lowest is {those_like(int(means.argmin()))}{scope}"
 
 
 def _along_numbers(values: Floats, means: Floats, texts: list[str]) -> str:

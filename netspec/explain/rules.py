@@ -152,7 +152,9 @@ def rules_at(scores: Scores, point: Floats) -> list[str]:
         total = signals[circuit.starts[scores.layer] + n]
         parts = {"start": scores.starts[n], "rules": from_rules}
         if scores.others:
-            parts["other terms"] = total - scores.starts[n] - from_rules
+            rest = total - scores.starts[n] - from_rules
+            is_rounding = abs(rest) < 1e-12 * (abs(scores.starts[n]) + sum(abs(rule.weights[n]) for rule in fired))
+            parts["other terms"] = 0.0 if is_rounding else rest
         terms = ", ".join(f"{name} {value + 0.0:+.6g}" for name, value in parts.items())
         lines.append(f"{names[n]}: {terms}, in all {total + 0.0:+.6g}")
     if scores.remembered:

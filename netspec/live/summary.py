@@ -123,7 +123,7 @@ def _rules(network: Network) -> str:
     if answered is None and network.reasons.inner is None:
         return ""
     text = listing(rule.text.removeprefix("rule ") for rule in network.reasons.rules)
-    return text if answered is None else f"{text}; rules come first, and answer {counted(answered, 'row')}"
+    return text if answered is None else f"{text}; rules come first, and decide {counted(answered, 'row')} of the data"
 
 
 def _overruled(lines: tuple[int, ...]) -> str:

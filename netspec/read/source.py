@@ -112,14 +112,15 @@ def parse_spec_claim(text: str, spec: Spec, origin: str = "--assert") -> Claim:
 def _claim(
     document: Document, domain: Domain, classes: Sequence[Label], outputs: Sequence[Output], units: Circuit | None
 ) -> Claim:
-    from netspec.read.language.claims import claim_scope, read_claim
+    from netspec.read.language.claims import advice_on_quotes, claim_scope, read_claim
     from netspec.read.language.scope import Scope
 
-    condition = parse_piece(document, document.text, "condition")
-    scope = claim_scope(Scope(document, domain.bitwise), classes, outputs, units)
-    claim = read_claim(scope, Assertion("assert", condition, condition.span))
-    if document.problems:
-        raise document.error()
+    with advice_on_quotes(document.text, [*domain.positions, *map(str, classes), *(own.name for own in outputs)]):
+        condition = parse_piece(document, document.text, "condition")
+        scope = claim_scope(Scope(document, domain.bitwise), classes, outputs, units)
+        claim = read_claim(scope, Assertion("assert", condition, condition.span))
+        if document.problems:
+            raise document.error()
     return replace(claim, place=None)
 
 

@@ -111,7 +111,7 @@ def test_the_columns_are_told_and_idle_steps_are_not(learned):
     assert list(found) == ["Columns", "Rules", "The layers"] and lines["Not"] == "Not used: constant."
     assert re.search(r"P\(yes\) rises from \d+% at 40 to \d+% at 41$", lines["age"])
     assert re.search(r"rises from \d+% at 90 to (99|100)% at 91; (99|100)% if missing", lines["income"])
-    assert re.search(r"is \d+% for (east|west).*down to \d+% for (north|<b>)", lines["region"])
+    assert re.search(r"is \d+% for (east|west).*the lowest is \d+% for (north|<b>)", lines["region"])
 
 
 def test_a_point_lists_just_the_rules_that_hold(learned, tmp_path):

@@ -81,7 +81,7 @@ def test_a_damaged_record_is_refused(reasons):
 
 def test_the_other_commands_know_of_the_rules(spec):
     summary = netspec_command("compile", spec).stdout
-    assert "STOP (line 2); rules come first, and answer 4 rows" in summary
+    assert "STOP (line 2); rules come first, and decide 4 rows" in summary
     assert "a rule or a require contradicts the label of 8 rows, on lines 2, 3, 4, 5, 78, 79, 80, 81" in summary
     explained = netspec_command("explain", spec, "--point", "20,1").stdout
     assert "class STOP = x >= 19" in explained and "why: rule STOP (line 2)" in explained

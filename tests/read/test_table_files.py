@@ -191,7 +191,7 @@ def test_labels_are_as_typed(save: Save) -> None:
     typed = ["NA", "None", "01", "true", "1", "True", "null"] * 4
     spec = read_data(save("x,y\n" + "".join(f"{n / 2}, {label} \n" for n, label in enumerate(typed))))
     assert labels(spec) == typed
-    assert "01 and 1, True and true differ only" in " ".join(spec.notices)
+    assert '"01" and "1", "True" and "true" look alike' in " ".join(spec.notices)
     assert read_data(save("x,y\n1,10\n2,9\n3,-1\n")).classes == ("-1", "9", "10")
 
 

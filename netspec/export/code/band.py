@@ -192,7 +192,7 @@ def _limit_notes(plan: Plan) -> list[str]:
     clipped = (np.abs(limits) == largest) & (np.abs(bounds) > largest * (1 + 1e-6))
     notes = []
     if clipped.any() and largest < np.finfo(plan.dtype).max:
-        notes.append(f"A value beyond {largest:.0e} in size could overflow, so it gets no answer.")
+        notes.append(f"A value beyond +/-{largest:.0e} could overflow, so it gets no answer.")
     if ((limits != bounds) & ~clipped).any():
         notes.append(f"The ends of the declared ranges are rounded to {plan.precision}.")
     return notes

@@ -49,7 +49,7 @@ def size_notes(tables: int, footprint: Footprint, target: Target, how: str) -> l
     """`how` is "at most" or "about"."""
     flash, ram, cycles = footprint
     costs = f"{flash:,} bytes of flash, {ram:,} bytes of RAM, all on the stack, and {cycles:,} cycles"
-    notes = [f"Its tables take {tables:,} bytes.", f"On {TARGETS[target]}, it takes {how} {costs}."]
+    notes = [f"Its weights and other tables take {tables:,} bytes.", f"On {TARGETS[target]}, it takes {how} {costs}."]
     if target == "avr" and (flash > _AVR_FLASH or ram > _AVR_RAM):
         notes.append(f"That does not fit the chip, which has {_AVR_FLASH:,} bytes of flash and {_AVR_RAM:,} of RAM.")
     return notes

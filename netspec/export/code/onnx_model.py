@@ -59,7 +59,7 @@ def write(circuit: Circuit, file: BinaryIO, options: Options) -> tuple[str, ...]
         metadata["words"] = list(map(describe_part, circuit.targets))
     helper.set_model_props(model, {key: to_json(value) for key, value in metadata.items()})
     file.write(model.SerializeToString())
-    return (*notes, f"Its tables take {graph.bytes:,} bytes.")
+    return (*notes, f"Its weights and other tables take {graph.bytes:,} bytes.")
 
 
 class _Graph:

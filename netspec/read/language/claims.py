@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from netspec.base.errors import listing
+from netspec.base.errors import NetspecError, listing
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import ALWAYS, Answer, Claim, Signal, in_order
 from netspec.model.readout import Label, Output, bitwise_outputs
@@ -39,6 +40,22 @@ def claim_scope(scope: Scope, classes: Sequence[Label], outputs: Sequence[Output
     signals = ChainMap(bits, units)
     scope = replace(scope, bit_signals={name for name, is_bit in bits.items() if is_bit})
     return replace(scope, named=named, signals=signals, classes=classes, barred=barred, in_claim=True)
+
+
+@contextmanager
+def advice_on_quotes(text: str, names: Iterable[str]) -> Iterator[None]:
+    """Where a claim fails and holds a name such as `Temp (C)` without quotes, that is the likely cause."""
+    try:
+        yield
+    except NetspecError as error:
+        unquoted = re.sub(_STRING_OR_GAP, " ", text)
+        # Numbers, reserved words and bits such as a[0] mean something without quotes too.
+        odd = (name for name in names if not re.fullmatch(r"[A-Za-z_]\w*(\[\d+])*|[-+\d.]+", name, re.ASCII))
+        if bare := [name for name in odd if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", unquoted)]:
+            first, *rest = error.problems
+            advice = f"a name with spaces or signs needs quotes: {spelt(max(bare, key=len))}"
+            raise NetspecError([replace(first, help=advice), *rest]) from None
+        raise
 
 
 def _units(network: Circuit) -> dict[str, bool]:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from netspec.model.domain import Column, Domain
 from netspec.numeric.exact import Floats
-from netspec.read.tables.cells import Cells, Words, cell_text, trimmed
+from netspec.read.tables.cells import Words, cell_text, trimmed
 from netspec.read.tables.frames import Coded, Frame, Seen, Values, as_cells
-from netspec.read.tables.inputs import matrix
+from netspec.read.tables.inputs import column_values
 from netspec.read.tables.table import Table, held_table
 
 _LONG_FRAME = 50_000  # rows
@@ -148,7 +148,7 @@ class _ColumnReader:
     def write(self, values: Values, out: Floats) -> None:
         if not self._column.categories:
             ready = isinstance(values, np.ndarray) and values.itemsize <= 8
-            out[:] = values if ready else self._as_in_a_file(as_cells(values), len(out))
+            out[:] = values if ready else column_values(self._column, as_cells(values), len(out))
             return
         if not isinstance(values, Coded):
             distinct = np.unique(values)
@@ -167,12 +167,8 @@ class _ColumnReader:
         texts.append("")
         codes = self._codes
         if new := [text for text in texts if text not in codes]:
-            found = self._as_in_a_file(Words.of(map(trimmed, new)), len(new))
+            found = column_values(self._column, Words.of(map(trimmed, new)), len(new))
             codes = codes | dict(zip(new, found.tolist(), strict=True))  # a new dict, as other threads may be reading
             if len(codes) <= len(self._column.categories) + _MOST_TEXTS:
                 self._codes = codes
         return np.array([codes[text] for text in texts])
-
-    def _as_in_a_file(self, cells: Cells, rows: int) -> Floats:
-        table = held_table([self._column.name], [cells], rows)
-        return matrix(table, next(table.read((), ())), [self._column], [0])[:, 0]

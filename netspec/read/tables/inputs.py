@@ -29,7 +29,7 @@ from netspec.read.tables.cells import (
     readings,
 )
 from netspec.read.tables.dates import days, is_date
-from netspec.read.tables.table import Block, Table
+from netspec.read.tables.table import Block, Table, held_table
 
 _FEW = 12  # so many values are categories, however short the table, if any of them repeats
 _COUNTER_ROWS = 20  # from so many rows, a column that counts 1, 2, 3 is unlikely to be a measurement
@@ -178,7 +178,7 @@ def _categories(table: Table, name: str, counts: dict[str, int], categorical: bo
     if not categorical and len(counts) > limits.CATEGORIES:
         table.many_valued.append(name)
     else:
-        table.notices += lookalikes(counts, f"the values of {name}")
+        table.notices += lookalikes(counts, f"in column {name},")
         table.notices.append(f"column {name} is text, with the categories {listing(categories, 6)}")
     return Column(name, "category", categories=tuple(categories))
 
@@ -218,8 +218,8 @@ def lookalikes(values: Iterable[str], what: str) -> list[str]:
         folded = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
         key = Notation().number(value) if is_number(value) else folded
         groups.setdefault(value if key is None else key, []).append(value)
-    alike = [" and ".join(sorted(group)) for group in groups.values() if len(group) > 1]
-    return [f"{what} {listing(alike, 5)} differ only in case or spelling, and are kept apart"] if alike else []
+    alike = [" and ".join(f'"{value}"' for value in sorted(group)) for group in groups.values() if len(group) > 1]
+    return [f"{what} {listing(alike, 5)} look alike, but count as different"] if alike else []
 
 
 def numbers(table: Table, block: Block, n: int) -> Floats:
@@ -307,6 +307,12 @@ def matrix(table: Table, block: Block, columns: Sequence[Column], positions: Seq
                 raise table.error(message, f"convert it to {column.unit}")
     # Writing down the columns of a wide matrix misses the cache at every step.
     return np.stack(ordered, axis=1) if len(ordered) <= 8 else np.ascontiguousarray(np.array(ordered).T)
+
+
+def column_values(column: Column, cells: Cells, rows: int) -> Floats:
+    """Cells that come from no file, read as they would be in one."""
+    table = held_table([column.name], [cells], rows)
+    return matrix(table, next(table.read((), ())), [column], [0])[:, 0]
 
 
 def positions_among(values: Sequence[object], known: Sequence[object]) -> list[int]:

@@ -111,7 +111,7 @@ def find_layout(
         if is_next_to_data and len(cells) != width and not cells[0].startswith("#") and header is None:
             raise _misfit(file, rows[start - 1], width)
     if skipped := [line for n, (line, _) in enumerate(rows[:start]) if n != at]:
-        notices.append(f"skipped {counted(len(skipped), 'line')} above the data: {listing(skipped)}")
+        notices.append(f"skipped {'line' if len(skipped) == 1 else 'lines'} {listing(skipped)}, above the data")
     header_row = None if at is None else rows[at]
     data = [cells for _, cells in body if header_row is None or cells != header_row[1]]
     sample = [[cells[n] if n < len(cells) else "" for cells in data] for n in range(len(names))]

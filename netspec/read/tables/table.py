@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from netspec.base.errors import NetspecError, Place, counted, listing, nearest
+from netspec.base.errors import NetspecError, Place, closest, counted, listing, nearest
 from netspec.base.lazy import cached_property
 from netspec.model.domain import Column
 from netspec.numeric.exact import Bools, Ints
@@ -134,7 +134,7 @@ class Table:
         by_name = [n for n in found if n is not None]
         if self.headed and (any(map(self.named, by_name)) or not all(map(_NUMBERED.fullmatch, names))):
             if len(by_name) < len(names):
-                raise self._absent(names[found.index(None)], [*taken, *by_name])
+                raise self._absent(names[found.index(None)], [*taken, *by_name], names)
             if len(set(by_name)) < len(names):
                 twins = [name for name, n in zip(names, by_name, strict=True) if by_name.count(n) > 1]
                 raise self.error(f"one column stands for {listing(twins)}", "give each input its own column")
@@ -239,8 +239,12 @@ class Table:
         if all(map(str.isdecimal, names)) and names != sorted(names, key=lambda name: (len(name), name)):
             raise self.error(f"the columns are numbered out of order: {listing(names)}", f"sort them, or {advice}")
 
-    def _absent(self, name: str, taken: Collection[int] = ()) -> NetspecError:
-        advice = nearest(name, [self.names[n] for n in self.columns if n not in taken])
+    def _absent(self, name: str, taken: Collection[int] = (), needed: Sequence[str] = ()) -> NetspecError:
+        """`needed` has the names that a network or a spec asks for, where the user is not choosing one."""
+        present = [self.names[n] for n in self.columns if n not in taken]
+        advice = nearest(name, present)
+        if needed and closest(name, present) is None:
+            advice = f"give a column for each input: {listing(needed, 16)}"
         if name.endswith("[0]") and name.removesuffix("[0]") in self.names:
             advice = "this network takes a column for each bit, as it does for any word of over 53 bits"
         elif not self.headed:

@@ -35,9 +35,9 @@ def fit(spec: Spec, rows: Rows, coding: Coding, seed: int) -> Built | None:
     built = _by_compact(spec, rows, domain, seed) if spec.classes else _by_plane(spec, rows, domain, small)
     if built is None:
         return None
-    how = "exact" if spec.classes else "least squares"
+    how = "exact on every row" if spec.classes else "least squares"
     if small:
-        how += ", since there are too few rows to hold some aside"
+        how += ", since there are too few rows to test on"
     return replace(built, facts={"fit": how})
 
 
