@@ -20,7 +20,7 @@ class RowSource(Protocol):
     def __getitem__(self, rows: Any, /) -> NDArray[Any]: ...
 
 
-def read_only(x: Floats) -> Floats:
+def read_only(x: NDArray[Any]) -> NDArray[Any]:
     view = x.view()
     view.flags.writeable = False
     return view

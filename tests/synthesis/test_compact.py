@@ -7,14 +7,14 @@ from oracles import by_hand
 from paths import SPECS
 from point_sets import DEGENERATE, awkward_queries, some_labels
 from scipy.stats import norm
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_wine
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import netspec
-from netspec.synthesis.compact import growth, matches, scoring_kernel, sites
-from netspec.synthesis.compact.points import Examples
+from netspec.synthesis.compact import growth, matches, neighbours, scoring_kernel, sites, sparse_kernel, units
+from netspec.synthesis.compact.points import Examples, SparseRows
 
 
 def rings(rows, seed=0, flipped=0.0):
@@ -205,6 +205,79 @@ def test_a_small_wide_table_does_as_well_as_the_nearest_row():
         peer = make_pipeline(StandardScaler(), KNeighborsClassifier(1)).fit(x[seen], y[seen])
         nearest.append(peer.score(x[unseen], y[unseen]))
     assert np.mean(ours) >= np.mean(nearest)
+
+
+def clusters(rows, seed):
+    """Forty small clusters in 12 inputs, of 4 classes."""
+    rng = np.random.default_rng(seed)
+    which = rng.integers(40, size=rows)
+    return np.random.default_rng(0).normal(size=(40, 12))[which] + 0.5 * rng.normal(size=(rows, 12)), which % 4
+
+
+def test_a_small_table_of_many_clusters_keeps_its_rows_as_sites():
+    (x, y), (unseen, truth) = clusters(200, 1), clusters(2000, 2)
+    net, small = netspec.fit(x, y, "compact"), netspec.fit(x, y, "compact", max_units=60)
+    assert (net.predict(x) == y).all() and (small.predict(x) == y).all() and len(small.layers[0]) <= 60
+    assert "max_units" in net.report.facts["advice"] and net == netspec.fit(x, y, "compact", max_units=300)
+    peer = make_pipeline(StandardScaler(), KNeighborsClassifier(1)).fit(x, y)
+    accuracy = (net.predict(unseen) == truth).mean()
+    assert accuracy > peer.score(unseen, truth) - 0.01 and accuracy > (small.predict(unseen) == truth).mean() + 0.05
+
+
+def test_a_small_table_that_planes_suit_keeps_few_sites():
+    assert len(netspec.fit(*load_wine(return_X_y=True), "compact").layers[0]) <= 6
+
+
+@pytest.mark.parametrize("gap", [0.0, 1e-13, 1e-5])
+def test_a_small_table_of_twins_and_lone_classes_is_fitted(gap):
+    x, y = clusters(90, 1)
+    x = np.vstack([x, x + gap])
+    y = np.append(y, y)
+    y[:4] = [4, 5, (y[2] + 1) % 4, (y[3] + 1) % 4]
+    net = netspec.fit(x, y, "compact")
+    assert net.report.ok and (net.predict(x) != y).sum() == (0 if gap else 4) and len(net.layers[0]) > 40
+
+
+def test_the_learned_map_shrinks_columns_that_say_nothing():
+    x, y = clusters(300, 1)
+    z = np.column_stack([x[:, :6], np.random.default_rng(3).normal(size=(300, 6))]).astype(np.float32)
+    lengths = np.linalg.norm(neighbours.learned_map(Examples(z, y, np.ones(300, int))), axis=1)
+    assert lengths[:6].mean() > 2 * lengths[6:].mean()
+
+
+def one_hot(rows, rng):
+    """Two numbers, and four text columns of ten categories each."""
+    codes = rng.integers(10, size=(rows, 4))
+    return np.column_stack([rng.integers(-3, 4, (rows, 2)), np.eye(10)[codes].reshape(rows, -1)]), codes
+
+
+@pytest.mark.parametrize("count", [1, 5, 64, 200])
+def test_the_sparse_scoring_agrees_with_numpy(count):
+    rng = np.random.default_rng(0)
+    z = (3 * one_hot(1001, rng)[0] - 1).astype(np.float32)
+    linear_map, table = (rng.integers(-3, 4, shape).astype(np.float32) for shape in [(42, 5), (count, 6)])
+    labels, classes = rng.integers(4, size=1001), np.sort(rng.choice(3, count, p=[0.8, 0.1, 0.1]))
+    found = sparse_kernel.best_sites(SparseRows.of(z), labels, linear_map, table, classes)
+    for compiled, plain in zip(found, matches.best_sites(z @ linear_map, labels, table, classes), strict=True):
+        assert (compiled == plain).all()
+    assert SparseRows.of(rng.normal(size=z.shape).astype(np.float32)) is None
+
+
+def test_the_shortcuts_for_large_fits_keep_the_promise_and_the_size(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, codes = one_hot(1200, rng)
+    y = (codes[:, 0] + codes[:, 1] > 9) ^ (rng.random(1200) < 0.1)
+    x[0], y[0] = x[1] + 1e-4 * np.eye(42)[0], not y[1]
+    with monkeypatch.context() as patch:
+        patch.setattr(SparseRows, "of", lambda z: None)
+        plain = netspec.fit(x, y, "compact")
+    monkeypatch.setattr(sites, "_LOOK_AHEAD_FROM", 1)
+    monkeypatch.setattr(units, "_COSTLY_PASS", 1)
+    net = netspec.fit(x, y, "compact")
+    layer = net.layers[0]
+    assert net.report.ok and (net.predict(x) != y).sum() == len(net.report.outvoted_rows)
+    assert len(layer) < 1.25 * len(plain.layers[0])
+    assert len(np.unique((x @ layer.weights.T + layer.bias).argmax(axis=1))) == len(layer)
 
 
 def test_spare_parallel_planes_do_not_spoil_merged_cells():

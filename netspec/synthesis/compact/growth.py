@@ -225,7 +225,20 @@ def _rounds(sites: Sites, recipe: Recipe, first: int = 0, most_sites: float = np
 
 
 def _complete(sites: Sites, matches: Matches, allowed: int, hopeless: float = np.inf) -> Matches:
-    """Add sites for wrong examples until few enough rows are wrong, and then prune. Give up at `hopeless` sites.
+    """`add_sites`, and then drop the sites that no example needs."""
+    matches = add_sites(sites, matches, allowed, hopeless)
+    if len(sites) >= hopeless and _wrong_rows(sites, matches) > allowed:
+        return matches
+    for _ in range(2):
+        before = len(sites)
+        matches = sites.prune(matches, _SURE_MARGIN)
+        if len(sites) == before:
+            break
+    return matches
+
+
+def add_sites(sites: Sites, matches: Matches, allowed: int, hopeless: float = np.inf) -> Matches:
+    """Add sites for wrong examples until few enough rows are wrong. Give up at `hopeless` sites.
 
     It ends, since each example gets only a few sites: some behind it, and if it is still wrong, one on it.
     """
@@ -248,11 +261,6 @@ def _complete(sites: Sites, matches: Matches, allowed: int, hopeless: float = np
         positions[behind] += _BEHIND * (positions - sites.positions[matches.rival[new]])[behind]
         tries[new] += 1
         matches = sites.extend(matches, positions, examples.y[new])
-    for _ in range(2):
-        before = len(sites)
-        matches = sites.prune(matches, _SURE_MARGIN)
-        if len(sites) == before:
-            break
     return matches
 
 

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from netspec.numeric import jit
 from netspec.numeric.exact import Ints
-from netspec.synthesis.compact.points import Singles
+from netspec.synthesis.compact.points import COMPILED_FROM, Examples, Singles
 
 Scorer = Callable[[Singles, Ints, Singles, Ints], tuple[Ints, Ints, Singles, Singles]]
-
-_COMPILED_FROM = 1000  # examples. The choice is by size alone, so that the same spec always gives the same network
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,18 @@ def best_sites(
     return own, rival, own_scores[each, own], rival_scores[each, rival]
 
 
+def search(examples: Examples, linear_map: Singles, units: Singles, classes: Ints, scorer: Scorer) -> Matches:
+    """Among units that read the examples after the map."""
+    if examples.sparse is None or not jit.enabled():
+        return Matches(*scorer(examples.z @ linear_map, examples.y, units, classes))
+    with jit.loading:
+        from netspec.synthesis.compact import sparse_kernel
+
+    return Matches(*sparse_kernel.best_sites(examples.sparse, examples.y, linear_map, units, classes))
+
+
 def scorer_for(examples: int) -> Scorer:
-    if examples < _COMPILED_FROM or not jit.enabled():
+    if examples < COMPILED_FROM or not jit.enabled():
         return best_sites
     with jit.loading:
         from netspec.synthesis.compact import scoring_kernel

@@ -14,8 +14,43 @@ from netspec.numeric.scaling import Scaling, standard_scaling
 
 Singles = NDArray[np.float32]
 
+COMPILED_FROM = 1000  # examples. The choice is by size alone, so that the same spec always gives the same network
+_SPARSE_SHARE = 1 / 4  # the most values that may differ from their column's usual one
+_SPARSE_INPUTS = range(24, 1025)  # fewer are quick anyway, and more make a table that takes too long to fill
 _DEVIATION_FLOOR = 1 / 20
 LEAST_SPAN = 1e-140  # the exact weights hold the square of 1 / span, which must stay well within a float
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Rows as their few changes from each column's usual value. A text column becomes many inputs that are mostly 0."""
+
+    usual: Singles
+    counts: Ints  # of each row's changes
+    places: NDArray[np.int32]  # a row for each row, which starts with the columns that change
+    changes: Singles
+
+    @classmethod
+    def of(cls, z: Singles) -> SparseRows | None:
+        """None unless this form is much quicker to score."""
+        count, inputs = z.shape
+        if count < COMPILED_FROM or inputs not in _SPARSE_INPUTS:
+            return None
+        sample = z[:: 1 + count // 500]
+        usual = np.sort(sample, axis=0)[len(sample) // 2]
+        if np.mean(sample != usual) > _SPARSE_SHARE:
+            return None
+        rows, columns = np.nonzero(z != usual)
+        counts = np.bincount(rows, minlength=count)
+        ranks = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+        places = np.zeros((count, counts.max()), np.int32)
+        changes = np.zeros(places.shape, np.float32)
+        places[rows, ranks] = columns
+        changes[rows, ranks] = z[rows, columns] - usual[columns]
+        return cls(usual, counts, places, changes)
+
+    def __getitem__(self, which: Ints) -> SparseRows:
+        return SparseRows(self.usual, self.counts[which], self.places[which], self.changes[which])
 
 
 @dataclass(frozen=True)
@@ -25,12 +60,13 @@ class Examples:
     z: Singles  # the standardised point
     y: Ints
     copies: Ints  # how many rows it counts for, which is its weight in training
+    sparse: SparseRows | None = None  # the same points
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, which: Ints) -> Examples:
-        return Examples(self.z[which], self.y[which], self.copies[which])
+        return Examples(self.z[which], self.y[which], self.copies[which], self.sparse and self.sparse[which])
 
     @property
     def uneven(self) -> bool:
@@ -58,7 +94,7 @@ class Points:
         self.net_votes = np.maximum(1, self.copies - runner_up)
 
     def examples(self, copies: Ints) -> Examples:
-        return Examples(self.z, self.y, copies)
+        return Examples(self.z, self.y, copies, SparseRows.of(self.z))
 
     def _standardise(self) -> None:
         """Set `varying`, the columns that training sees, and their `centre`, `scale` and standardised values `z`."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from netspec.numeric import jit
 from netspec.numeric.exact import Bools, Ints
 from netspec.numeric.lanes import fma, if_above, load, maximum, splat, store
+from netspec.runtime.layout import read_only
 
 Singles = NDArray[np.float32]
 
@@ -90,7 +91,7 @@ def best_sites(rows: Singles, labels: Ints, units: Singles, classes: Ints) -> tu
 
     def work(part: slice) -> None:
         block = np.zeros((rows.shape[1] + 1, _LANES), np.float32)
-        _best_sites(rows[part], labels[part], units, classes, ends_class, out, part.start, block)
+        _best_sites(rows[part], read_only(labels[part]), units, classes, ends_class, out, part.start, block)
 
     jit.spread(work, len(rows), _LANES * (2 + (1 << 19) // units.size), "Placing sites")
     own, rival = out[:2, : len(rows)].astype(np.int64)

@@ -6,23 +6,24 @@ is the score of the best site of its own class, less that of the best site of an
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from netspec.numeric.exact import Bools, Floats, Ints
-from netspec.synthesis.compact.matches import Matches, Scorer, scorer_for
+from netspec.numeric.exact import Bools, Ints
+from netspec.synthesis.compact.first_map import CLASS_RADIUS, class_scale, whitening_map
+from netspec.synthesis.compact.matches import Matches, Scorer, scorer_for, search
 from netspec.synthesis.compact.points import Examples, Singles
 
-_MOST_AXES = 128  # principal axes that the map keeps of a wide table
-_CLASS_RADIUS = 3.0  # the root-mean-square distance from an example to its class's mean, under the first map
-_WHITENING = 0.15  # the power of the within-class covariance that the first map divides by
 _GAP_POWER = 0.67  # the loss divides a margin by this power of the gap between its two sites; 1 gives a distance
 _IGNORED_MARGIN = 7.0  # an example with a larger scaled margin adds next to nothing to the gradient
 _LONGEST_MOVE = 0.15  # in one step, a site moves at most this share of the way to its nearest rival
 _MAP_DECAY = 0.07  # weight decay of the map, towards its first value
+_LOOK_AHEAD_FROM = 1000  # sites
+_STEPS_AHEAD = 8
 
 
 class Schedule(NamedTuple):
@@ -63,7 +64,7 @@ class Sites:
         stride = 1 + len(examples) // 4000
         sample = examples.z[::stride]
         residuals = sample - means[np.searchsorted(classes, examples.y[::stride])]
-        first_map = _first_map(sample, residuals, means, random)
+        first_map = whitening_map(sample, residuals, means, random)
         return cls(
             examples,
             map=first_map,
@@ -89,12 +90,21 @@ class Sites:
         return len(self) > 2 * len(set(self.classes.tolist()))
 
     def copy(self) -> Sites:
-        """Arrays are replaced and never changed, so copies can share them."""
+        """Copies can share their arrays, since each array is replaced before it is changed."""
         return replace(self)
 
     def on(self, examples: Examples) -> Sites:
         """The same sites, over other examples."""
         return replace(self, examples=examples)
+
+    def under(self, new_map: Singles) -> Sites:
+        """No sites yet, and this map, scaled to give the classes their usual radius."""
+        z, y = self.examples.z, self.examples.y
+        residuals = z - (_sums_by_group(y, z, y.max() + 1) / np.maximum(1, np.bincount(y))[:, None])[y]
+        scaled = np.asarray(new_map * class_scale(z @ new_map, residuals @ new_map), np.float32)
+        empty = replace(self, map=scaled, first_map=scaled)
+        empty.keep(np.zeros(len(self), bool))
+        return empty
 
     def units(self) -> Singles:
         """Each site p as the linear unit p·v - |p|²/2 on a mapped point v. These rank the sites as their scores do."""
@@ -104,12 +114,11 @@ class Sites:
         return units
 
     def matches(self) -> Matches:
-        return Matches(*self.scorer(self.examples.z @ self.map, self.examples.y, self.units(), self.classes))
+        return search(self.examples, self.map, self.units(), self.classes, self.scorer)
 
     def _matches_among(self, which: Ints) -> Matches:
         """As if there were only these sites."""
-        found = self.scorer(self.examples.z @ self.map, self.examples.y, self.units()[which], self.classes[which])
-        return Matches(*found).renumbered(which)
+        return search(self.examples, self.map, self.units()[which], self.classes[which], self.scorer).renumbered(which)
 
     def train(self, chosen: Ints, schedule: Schedule) -> None:
         """Minibatch steps on the chosen examples. The rates fall to 0 over the second half of the steps."""
@@ -118,10 +127,25 @@ class Sites:
         order = self._draw(chosen, schedule.steps * batch)
         # Windows on one block of noise cost far less than fresh noise for each step.
         noise = self.random.standard_normal((2 * batch, z.shape[1]), np.float32) * schedule.noise
+        self.positions = self.positions.copy()  # the steps change them in place
+        looks_ahead = self.examples.sparse and not schedule.noise and len(self) >= _LOOK_AHEAD_FROM
+        ahead = self._pairs_ahead(order, batch)
         for step, window in enumerate(self.random.integers(batch, size=schedule.steps).tolist()):
             picked = order[step * batch : (step + 1) * batch]
             noisy = z.take(picked, 0) + noise[window : window + batch]
-            self._step(noisy, y[picked], schedule, min(1, 2 - 2 * step / schedule.steps))
+            pairs = next(ahead) if looks_ahead else None
+            self._step(noisy, y[picked], pairs, schedule, min(1, 2 - 2 * step / schedule.steps))
+
+    def _pairs_ahead(self, order: Ints, batch: int) -> Iterator[tuple[Ints, Ints]]:
+        """The own and rival sites of each batch, found for several batches at once.
+
+        A search of sparse rows is quick, but first puts every site through the map. Among many sites, few of them
+        move in the steps between two searches.
+        """
+        for start in range(0, len(order), _STEPS_AHEAD * batch):
+            found = self.on(self.examples[order[start : start + _STEPS_AHEAD * batch]]).matches()
+            for first in range(0, len(found.own), batch):
+                yield found.own[first : first + batch], found.rival[first : first + batch]
 
     def _draw(self, chosen: Ints, count: int) -> Ints:
         """At least so many of the chosen examples in random order, each in proportion to its copies."""
@@ -133,13 +157,18 @@ class Sites:
         marks = (np.arange(count) + self.random.random()) * (totals[-1] / count)
         return self.random.permutation(chosen[np.searchsorted(totals[:-1], marks, "right")])
 
-    def _step(self, z: Singles, y: Ints, schedule: Schedule, speed: float) -> None:
+    def _step(self, z: Singles, y: Ints, pairs: tuple[Ints, Ints] | None, schedule: Schedule, speed: float) -> None:
         mapped = z @ self.map
-        own, rival, own_score, rival_score = self.scorer(mapped, y, self.units(), self.classes)
-        margin = own_score - rival_score
-        apart = self.positions.take(own, 0) - self.positions.take(rival, 0)
+        if pairs:
+            own, rival = pairs
+            apart = self.positions.take(own, 0) - self.positions.take(rival, 0)
+            margin = np.vecdot(apart, mapped - self.positions.take(rival, 0) - apart / 2)
+        else:
+            own, rival, own_score, rival_score = self.scorer(mapped, y, self.units(), self.classes)
+            apart = self.positions.take(own, 0) - self.positions.take(rival, 0)
+            margin = own_score - rival_score
         gaps = np.sqrt(np.vecdot(apart, apart)) + 1e-6
-        margin *= gaps**-_GAP_POWER * (schedule.sharpness * _CLASS_RADIUS**_GAP_POWER)
+        margin *= gaps**-_GAP_POWER * (schedule.sharpness * CLASS_RADIUS**_GAP_POWER)
         active = (margin < _IGNORED_MARGIN).nonzero()[0]
         if not len(active):
             return
@@ -149,14 +178,22 @@ class Sites:
         moved = np.concatenate([own[active], rival[active]])
         movers = np.concatenate([active, active])
         pulls = (mapped.take(movers, 0) - self.positions.take(moved, 0)) * np.concatenate([slopes, -slopes])
-        descent = _sums_by_group(moved, pulls, len(self))
-        squares = np.vecdot(descent, descent)
-        self.mean_squares = np.maximum(0.9 * self.mean_squares + 0.1 * squares, 0.3 * squares)
-        rates = np.full(len(self), schedule.site_rate, np.float32)
-        np.minimum.at(rates, moved, gaps[movers] * _LONGEST_MOVE)
-        self.positions = self.positions + descent * (speed * rates / (np.sqrt(self.mean_squares) + rates))[:, None]
-
+        self._move_sites(moved, pulls, gaps[movers] * _LONGEST_MOVE, schedule.site_rate, speed)
         self._move_map(z.take(active, 0).T @ (slopes * apart.take(active, 0)), speed * schedule.map_rate)
+
+    def _move_sites(self, moved: Ints, pulls: Singles, longest: Singles, rate: float, speed: float) -> None:
+        """Each pull comes with the site that it moves, and with the longest move that it allows that site."""
+        touched: Ints | slice = slice(None)
+        if len(self) > 2 * self.batch:  # most sites stay where they are
+            touched, moved = np.unique(moved, return_inverse=True)
+        self.mean_squares = 0.9 * self.mean_squares
+        earlier = self.mean_squares[touched]
+        descent = _sums_by_group(moved, pulls, len(earlier))
+        squares = np.vecdot(descent, descent)
+        mean_squares = self.mean_squares[touched] = np.maximum(earlier + 0.1 * squares, 0.3 * squares)
+        rates = np.full(len(earlier), rate, np.float32)
+        np.minimum.at(rates, moved, longest)
+        self.positions[touched] += descent * (speed * rates / (np.sqrt(mean_squares) + rates))[:, None]
 
     def _move_map(self, descent: Singles, rate: float) -> None:
         """A step whose length is in proportion to the map's own size."""
@@ -244,13 +281,13 @@ class Sites:
         """For each example that is right: the second best site of its class, and its margin with that one."""
         runners_up = matches.own.copy()
         margins = np.full(len(right), -np.inf, np.float32)
-        mapped = self.examples.z @ self.map
         units = self.units()
         for label in np.flatnonzero(np.bincount(self.classes) > 1):
             rows = np.flatnonzero(right & (self.examples.y == label))
             sites = np.flatnonzero(self.classes == label)
             # With each site as a class of its own, an example's rival is the second best.
-            found = Matches(*self.scorer(mapped[rows], matches.own[rows] - sites[0], units[sites], sites - sites[0]))
+            relabelled = replace(self.examples[rows], y=matches.own[rows] - sites[0])
+            found = search(relabelled, self.map, units[sites], sites - sites[0], self.scorer)
             runners_up[rows] = found.rival + sites[0]
             margins[rows] = found.rival_score - matches.rival_score[rows]
         return runners_up, margins
@@ -263,22 +300,3 @@ def _sums_by_group(groups: Ints, values: Singles, count: int) -> Singles:
     sums = np.zeros(count * width, np.float32)
     np.add.at(sums, (groups[:, None] * width + np.arange(width)).ravel(), values.ravel())
     return sums.reshape(count, width)
-
-
-def _first_map(z: Singles, residuals: Singles, means: Singles, random: np.random.Generator) -> Singles:
-    """A partial whitening of the `residuals`, which are the points `z` less the means of their classes."""
-    axes = np.eye(z.shape[1]) if z.shape[1] <= 2 * _MOST_AXES else _principal_axes(z, means, random)
-    within = residuals @ axes
-    variances, directions = np.linalg.eigh(within.T @ within / len(within))
-    whitening = (directions * (np.abs(variances) + variances.mean() + 1e-9) ** -_WHITENING) @ directions.T
-    within_variance = np.square(within @ whitening).sum(axis=1).mean()
-    total_variance = np.square(z @ axes @ whitening).sum(axis=1).mean()
-    variance = max(within_variance, 1e-3 * total_variance)  # classes may be single points
-    return np.asarray(axes @ whitening * (_CLASS_RADIUS / np.sqrt(variance + 1e-30)), np.float32)
-
-
-def _principal_axes(z: Singles, means: Singles, random: np.random.Generator) -> Floats:
-    """Orthonormal columns that span the class means and, by a randomised power iteration, the leading components."""
-    axes = z.T @ random.standard_normal((len(z), _MOST_AXES), np.float32)
-    axes = z.T @ (z @ np.linalg.qr(axes)[0])
-    return np.linalg.qr(np.column_stack([means.T, axes]).astype(np.float64))[0]

@@ -17,6 +17,11 @@ from netspec.synthesis.compact.points import LEAST_SPAN, Points
 from netspec.synthesis.compact.sites import Sites
 from netspec.synthesis.nearest import descending
 
+_COSTLY_PASS = 1_000_000_000  # products, in running all the points. From here on it pays to try a few points first
+_FLOAT_TRIES = 3
+_LEADING_COLUMNS = 8
+_SUSPECT_EVERY = 100  # one point in so many, those with the thinnest margins
+
 
 class Units(NamedTuple):
     """Linear units in descending order of their weights, of which the largest gives its class."""
@@ -32,49 +37,98 @@ class Units(NamedTuple):
         """The largest unit at each point."""
         return Units(self.layer, np.arange(len(self.layer))).classify(x)
 
-    def wrong(self, points: Points) -> Ints:
-        return np.flatnonzero(self.classify(points.x) != points.y)
+    def used(self, x: Floats, likely: Ints) -> tuple[Ints, Ints]:
+        """The units that win a point, and such a point for each. The `likely` points may show that all units do."""
+        if len(self.layer) <= len(likely) < len(x) // 2:
+            used, won = np.unique(self.winners(x[likely]), return_index=True)
+            if len(used) == len(self.layer):
+                return used, likely[won]
+        return np.unique(self.winners(x), return_index=True)
 
 
-def linear_units(points: Points, sites: Sites, allowed: int | None) -> Units:
-    """With at most `allowed` rows wrong, outvoted ones aside; None allows any number."""
+class _Judge:
+    """Finds wrong points in exact arithmetic. A few suspects often rule units out, at far less cost than all."""
+
+    def __init__(self, points: Points, allowed: int, suspects: Ints) -> None:
+        self.points = points
+        self.allowed = allowed
+        self.suspects = suspects
+        self.latest = suspects[:0]  # the last answer of `too_many_wrong`
+
+    def too_many_wrong(self, units: Units) -> Ints:
+        """Nothing if the units keep the promise. Else wrong points, no more of them than the rows that are too many."""
+        points = self.points
+        wrong = self.suspects
+        if len(wrong):
+            wrong = wrong[units.classify(points.x[wrong]) != points.y[wrong]]
+        if points.copies[wrong].sum() <= self.allowed:
+            wrong = np.flatnonzero(units.classify(points.x) != points.y)
+            self.suspects = np.union1d(self.suspects, wrong)
+        self.latest = wrong[: max(0, points.copies[wrong].sum() - self.allowed)]
+        return self.latest
+
+
+def linear_units(points: Points, sites: Sites, allowed: int | None) -> tuple[Units, Ints]:
+    """Units that leave at most `allowed` rows wrong, outvoted ones aside; None allows any number.
+
+    Each unit wins one of the points at least, and those points come second.
+    """
+    suspects = likely = np.zeros(0, np.int64)
+    if len(points.y) * sites.positions.size >= _COSTLY_PASS:
+        matches = sites.matches()
+        by_margin = np.argsort(matches.margin)
+        suspects = np.sort(by_margin[: np.count_nonzero(matches.margin <= 0) + len(by_margin) // _SUSPECT_EVERY])
+        winners = np.where(matches.margin > 0, matches.own, matches.rival)
+        clearest = by_margin[::-1][np.unique(winners[by_margin[::-1]], return_index=True)[1]]
+        likely = np.union1d(suspects, clearest)
+    units = _keeping_promise(points, sites, None if allowed is None else _Judge(points, allowed, suspects))
+    used, won = units.used(points.x, likely)
+    return Units(units.layer.take(used), units.classes[used]), won
+
+
+def _keeping_promise(points: Points, sites: Sites, judge: _Judge | None) -> Units:
     positions = sites.positions.astype(np.float64)
-    weights = np.zeros((len(sites), points.x.shape[1]))
-    weights[:, points.varying] = positions @ sites.map.T / points.scale
-    at_centre = -np.square(positions).sum(axis=1) / 2
-    if short := _shortest(points, weights, at_centre, sites.classes, allowed):
-        return short
-    assert allowed is not None
-    exact = _exact(points, sites, allowed)
+    classes = sites.classes
+    for _ in range(_FLOAT_TRIES):
+        weights = np.zeros((len(classes), points.x.shape[1]))
+        weights[:, points.varying] = positions @ sites.map.T / points.scale
+        at_centre = -np.square(positions).sum(axis=1) / 2
+        if short := _shortest(points, weights, at_centre, classes, judge):
+            return short
+        # Points that were too close for training in float32 can often be told apart in float64, by sites on them.
+        assert judge is not None
+        standardised = (points.x[judge.latest][:, points.varying] - points.centre) / points.scale
+        positions = np.vstack([positions, standardised @ sites.map])
+        classes = np.append(classes, points.y[judge.latest])
+    assert judge is not None
+    exact = _exact(points, sites, judge)
     weights = exact.layer.weights
     at_centre = exact.layer.bias + weights[:, points.varying] @ points.centre
-    return _shortest(points, weights, at_centre, exact.classes, allowed) or exact
+    return _shortest(points, weights, at_centre, exact.classes, judge) or exact
 
 
-def _shortest(points: Points, weights: Floats, at_centre: Floats, classes: Ints, allowed: int | None) -> Units | None:
+def _shortest(points: Points, weights: Floats, at_centre: Floats, classes: Ints, judge: _Judge | None) -> Units | None:
     """The units rounded to few digits, if they then keep the promise. `at_centre` is each one's score there."""
     magnitudes = np.zeros(weights.shape[1])  # a column of larger numbers needs more decimal places in its weights
     magnitudes[points.varying] = np.round(np.log10(points.scale))
-    wrong = np.empty(0, np.int64)
     for score_places in (3, 5, 7, 10):
         places = magnitudes + score_places
         power = 10.0 ** np.abs(places)
         short = np.where(places > 0, np.rint(weights * power) / power, np.rint(weights / power) * power)
         # The bias follows from the rounded weights, or a large offset would magnify their rounding.
         bias = np.round(at_centre - short[:, points.varying] @ points.centre, score_places)
-        order = descending(np.column_stack([short, bias]))
+        order = _in_order(np.column_stack([short, bias]))
         layer = Layer("linear", "identity", short[order] + 0.0, bias[order] + 0.0)  # adding 0 turns -0 into 0
         units = Units(layer, classes[order])
-        if allowed is None:
-            return units
-        # The points that fewer digits got wrong often rule these out too, at far less cost than all the points.
-        if len(wrong):
-            wrong = wrong[units.classify(points.x[wrong]) != points.y[wrong]]
-        if points.copies[wrong].sum() <= allowed:
-            wrong = units.wrong(points)
-        if points.copies[wrong].sum() <= allowed:
+        if judge is None or not len(judge.too_many_wrong(units)):
             return units
     return None
+
+
+def _in_order(table: Floats) -> Ints:
+    """As `descending`. The first few columns nearly always settle the order, and sorting by all is slow."""
+    order = descending(table[:, :_LEADING_COLUMNS])
+    return order if np.diff(table[order, :_LEADING_COLUMNS], axis=0).any(axis=1).all() else descending(table)
 
 
 class _ExactMetric:
@@ -120,7 +174,7 @@ class _ExactMetric:
         return Digits(table, np.full(len(bias), 2 * (self.places + places) + 1))
 
 
-def _exact(points: Points, sites: Sites, allowed: int) -> Units:
+def _exact(points: Points, sites: Sites, judge: _Judge) -> Units:
     """Add wrong points as sites in exact arithmetic, where each is sure to win its own point."""
     metric = _ExactMetric(points, sites)
     learned = metric.units_at_positions(sites.positions.astype(np.float64))
@@ -132,11 +186,9 @@ def _exact(points: Points, sites: Sites, allowed: int) -> Units:
         order = np.array(sorted(range(len(classes)), key=comparable.__getitem__, reverse=True))
         table = Digits(table.wholes[order], table.places[order])
         units = Units(Layer.exactly("linear", "identity", table), classes[order])
-        wrong = units.wrong(points)
-        excess = points.copies[wrong].sum() - allowed
-        if excess <= 0:
+        wrong = judge.too_many_wrong(units)
+        if not len(wrong):
             return units
-        wrong = wrong[:excess]
         new = metric.units_at_points(points.x[wrong])
         table = Digits(np.vstack([table.wholes, new.wholes]), np.append(table.places, new.places))
         classes = np.append(units.classes, points.y[wrong])
