@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import netspec
+from netspec.base.progress import under_way
 from netspec.model.domain import Domain, Input
 from netspec.model.readout import Output
 from netspec.model.spec import Rows, Spec
@@ -301,3 +302,21 @@ def test_small_specs_without_limits_do_not_load_numba():
     spec = "inputs a, b: uint[3]\noutput s: uint[4] = a + b"
     script = f"import sys, netspec; netspec.compile(netspec.parse({spec!r})); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_first_network_for_a_table_shows_its_progress(tmp_path):
+    class Display(list):
+        def remove(self, stage):  # so that it keeps the stages that have ended
+            pass
+
+    chance = random.Random(0)
+    rows = "".join(f"{row:06b} {chance.getrandbits(1)}\n" for row in range(64))
+    (tmp_path / "a.pla").write_text(f".i 6\n.o 1\n{rows}")
+    stages = Display()
+    token = under_way.set(stages)
+    try:
+        netspec.compile(tmp_path / "a.pla", max_fanin=3, effort=0)
+    finally:
+        under_way.reset(token)
+    assert {"Covering the table", "Factoring the cover", "Fitting gates to the limits"} <= {s.title for s in stages}
+    assert all(0 < stage.done <= stage.total for stage in stages if stage.title == "Covering the table")
