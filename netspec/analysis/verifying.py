@@ -11,7 +11,6 @@ from netspec.base import limits
 from netspec.base.errors import Located, Place, counted, listing
 from netspec.model.circuit import Circuit
 from netspec.model.conditions import Claim
-from netspec.model.readout import NO_CLASS
 from netspec.model.reasons import usual_values
 from netspec.model.report import Report, unmet
 from netspec.model.spec import Rows, Spec
@@ -68,9 +67,7 @@ def _failed_expects(engine: Engine, expects: Rows) -> list[str]:
     given = engine.answers(expects.x)
 
     def text(answer: Any) -> str:
-        if circuit.targets:
-            return point_text(answer)
-        return "no class" if answer == NO_CLASS else str(circuit.classes[int(answer)])
+        return point_text(answer) if circuit.targets else circuit.readout.class_text(int(answer))
 
     def failure(row: int) -> str:
         point = circuit.domain.point_text(expects.x[row])

@@ -15,7 +15,6 @@ from netspec.base.errors import NetspecError, Place, counted, listing
 from netspec.live import summary
 from netspec.live.results import Finding, results
 from netspec.model.domain import Column
-from netspec.model.readout import NO_CLASS
 from netspec.model.spec import Rows
 from netspec.network import Network
 from netspec.numeric.exact import written
@@ -127,7 +126,7 @@ def _points(network: Network, stated: Sequence[Row], rows: Rows | None) -> list[
 
 def _answer(network: Network, answer: Any) -> str:
     if not network.targets:
-        return "no class" if answer == NO_CLASS else str(network.classes[answer])
+        return network.circuit.readout.class_text(answer)
     if np.isnan(answer).any():
         return "no answer"
     return listing(f"{target.name} = {written(value)}" for target, value in zip(network.targets, answer, strict=True))

@@ -144,7 +144,7 @@ def one_point(circuit: Circuit, point: Floats, report: Report, fictive: bool = F
         answer = ", ".join(f"{target.name} = {written(value)}" for target, value in outputs)
     else:
         found = int(engine.classify(row)[0])
-        answer = "no class" if found == NO_CLASS else str(circuit.classes[found])
+        answer = circuit.readout.class_text(found)
         if scores and found == NO_CLASS and Engine(scores.circuit).classify(row)[0] == NO_CLASS:
             lines.append("the row is far from the data, so it gets no class")
         elif scores and found != NO_CLASS:

@@ -160,6 +160,7 @@ class Readout(Frozen):
         """The class or output of the tap at this place in the order."""
         if self.rule == "values":
             return self.bitwise.targets[tap].name
-        if self.votes[tap] == NO_CLASS:
-            return "no class"
-        return str(self.classes[1 if self.rule == "binary" else self.votes[tap]])
+        return self.class_text(1 if self.rule == "binary" else self.votes[tap])
+
+    def class_text(self, position: int) -> str:
+        return "no class" if position == NO_CLASS else str(self.classes[position])

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from netspec.live.edits import Editor, snapped
-from netspec.model.readout import NO_CLASS
 from netspec.numeric.exact import point_text, rounded, written
 from netspec.playground.showing import Json, Shown
 from netspec.read.source import Syntax
@@ -27,7 +26,7 @@ def probed(shown: Shown, inputs: Sequence[float], view: Json) -> Json:
         text = ", ".join(f"{target.name} = {'none' if np.isnan(value) else written(value)}" for target, value in values)
     else:
         answer = int(engine.classify(x)[0])
-        text = "no class" if answer == NO_CLASS else str(circuit.classes[answer])
+        text = circuit.readout.class_text(answer)
     firing: list[int] = []
     if circuit.starts == own.starts and circuit.starts[-1] <= _MOST_SIGNALS and circuit.domain.allows(x)[0]:
         signals = np.concatenate(engine.reference.signals(x), axis=1)[0]
