@@ -83,7 +83,7 @@ def _written(scope: Scope, node: Expression) -> str:
     return node.text if isinstance(node, Word) else scope.document.text[slice(*node.span)]
 
 
-def _position(scope: Scope, node: Expression, labels: Sequence[Label]) -> int | None:
+def _position(node: Expression, labels: Sequence[Label]) -> int | None:
     node = unbracketed(node)
     if isinstance(node, Word):
         return position_among(node.text, labels)
@@ -101,7 +101,7 @@ def _advice(text: str, names: Sequence[str]) -> str:
 
 
 def _class(scope: Scope, node: Expression) -> str | None:
-    position = _position(scope, node, scope.classes)
+    position = _position(node, scope.classes)
     if position is not None:
         return str(scope.classes[position])
     text = _written(scope, node)
@@ -113,7 +113,7 @@ def _class(scope: Scope, node: Expression) -> str | None:
 
 def _category(scope: Scope, column_position: int, node: Expression) -> str:
     column = scope.domain.columns[column_position]
-    position = _position(scope, node, column.categories)
+    position = _position(node, column.categories)
     if position is not None:
         return column.categories[position]
     text = _written(scope, node)
