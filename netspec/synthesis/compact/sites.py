@@ -24,6 +24,7 @@ _LONGEST_MOVE = 0.15  # in one step, a site moves at most this share of the way 
 _MAP_DECAY = 0.07  # weight decay of the map, towards its first value
 _LOOK_AHEAD_FROM = 1000  # sites
 _STEPS_AHEAD = 8
+_MANY_COORDINATES = 20_000  # of all the sites. With fewer, picking out those that move costs more than it saves
 
 
 class Schedule(NamedTuple):
@@ -184,7 +185,7 @@ class Sites:
     def _move_sites(self, moved: Ints, pulls: Singles, longest: Singles, rate: float, speed: float) -> None:
         """Each pull comes with the site that it moves, and with the longest move that it allows that site."""
         touched: Ints | slice = slice(None)
-        if len(self) > 2 * self.batch:  # most sites stay where they are
+        if len(self) > 2 * self.batch and self.positions.size >= _MANY_COORDINATES:  # most sites stay where they are
             touched, moved = np.unique(moved, return_inverse=True)
         self.mean_squares = 0.9 * self.mean_squares
         earlier = self.mean_squares[touched]
