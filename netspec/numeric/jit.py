@@ -9,9 +9,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 LOAD_SECONDS = 0.5  # about what importing numba and reading its cache costs
 CORES = cores.usable()  # the most threads that work on one job, counting the caller's
+# With these versions, kernels are compiled and loaded by shortcuts through numba's private parts.
+TESTED_NUMBA = ("0.61", "0.68")
 
 # Kernels allocate nothing, so they can do without reference counts, which would dominate their small calls.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -34,7 +37,7 @@ _REORDER = ("reassoc", "contract", "nsz")
 # Do not take it at the top level of a module: its holder may be waiting to import that module.
 loading = threading.RLock()
 
-_unregistered_helpers: list[tuple[Callable[..., Any], bool]] = []
+_unregistered_helpers: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _compiler_locks: list[AbstractContextManager[Any]] = []  # numba's and llvmlite's, once they are loaded
 _held_for_fork = ExitStack()
 _loading_seconds = 0.0
@@ -55,9 +58,12 @@ def working_time() -> float:
     return time.monotonic() - _loading_seconds
 
 
-def helper(function: F, reorder: bool = False) -> F:
-    """Let kernels call this function. With `reorder`, its sums may be added up in any order."""
-    _unregistered_helpers.append((function, reorder))
+def helper(function: F, reorder: bool = False, inline: bool = True) -> F:
+    """Let kernels call this function. With `reorder`, its sums may be added up in any order.
+
+    Without `inline` it is compiled once and not at each call, which suits a long one that is called in several places.
+    """
+    _unregistered_helpers.append((function, {**_options(reorder), "forceinline": inline}))
     return function
 
 
@@ -75,14 +81,24 @@ def unsigned(number: Any) -> int:
     return int(number)
 
 
+def _numba_is_tested() -> bool:
+    import numba
+
+    return ".".join(numba.__version__.split(".")[:2]) in TESTED_NUMBA
+
+
 @cache
-def _register_casts() -> None:
+def _compiler() -> ModuleType:
     from numba import types
 
-    from netspec.numeric.kernel_compiler import register_cast
-
-    register_cast(signed, lambda _: types.int64)
-    register_cast(unsigned, lambda _: types.uint64)
+    compiler: ModuleType
+    if _numba_is_tested():
+        from netspec.numeric import kernel_compiler as compiler
+    else:
+        from netspec.numeric import public_compiler as compiler
+    compiler.register_cast(signed, lambda _: types.int64)
+    compiler.register_cast(unsigned, lambda _: types.uint64)
+    return compiler
 
 
 class Kernel:
@@ -117,14 +133,13 @@ class Kernel:
 
     def _dispatcher(self) -> Callable[..., Any]:
         """numba's function, which compiles, or reads the cache, whenever it meets new types of arguments."""
-        from netspec.numeric import kernel_cache, kernel_compiler
+        from netspec.numeric import kernel_cache
 
-        _register_casts()
+        compiler = _compiler()
         while _unregistered_helpers:
-            function, reorder = _unregistered_helpers.pop()
-            kernel_compiler.register_helper(function, _options(reorder))
-        dispatcher = kernel_compiler.dispatcher(self.plain, _options(self._reorder))
-        kernel_cache.attach(dispatcher, (_OPTIONS, _REORDER, self._reorder))
+            compiler.register_helper(*_unregistered_helpers.pop())
+        dispatcher = compiler.dispatcher(self.plain, _options(self._reorder))
+        kernel_cache.attach(dispatcher, compiler.dispatcher, (_OPTIONS, _REORDER, self._reorder), _numba_is_tested())
         compile_for = dispatcher.compile
 
         def compile_without_forks(signature: Any) -> Any:
@@ -191,15 +206,6 @@ def _announce_compiling() -> None:
 def _pool() -> ThreadPoolExecutor:
     """The threads that work beside the caller's."""
     return ThreadPoolExecutor(CORES - 1, "netspec")
-
-
-def aside(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    """Start work on another thread; or do it now, if only one thread is allowed."""
-    if CORES > 1:
-        return _pool().submit(work, *arguments)
-    outcome: Future[Any] = Future()
-    outcome.set_result(work(*arguments))
-    return outcome
 
 
 def spread(work: Callable[[slice], object], count: int, step: int, title: str = "Working") -> None:

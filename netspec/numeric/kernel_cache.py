@@ -23,25 +23,23 @@ import numba
 import numpy as np
 from numba.core import caching, serialize
 
-from netspec.numeric import kernel_compiler
-
 _CHECKSUM_BYTES = sha256().digest_size
 _CONSTANTS = (int, float, complex, str, bytes, tuple, np.generic, np.ndarray)
 
 
-def attach(dispatcher: Any, options: object) -> None:
-    """Give a numba function a cache, if there is a folder to keep it in. `options` are those of the compiler."""
+def attach(dispatcher: Any, maker: FunctionType, options: object, quick: bool) -> None:
+    """Give a numba function a cache, if there is a folder to keep it in. `maker` made it, with these `options`."""
     with suppress(RuntimeError, OSError):
-        dispatcher._cache = _Cache(dispatcher.py_func, options)
+        dispatcher._cache = (_QuickCache if quick else _Cache)(dispatcher.py_func, maker, options)
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """numba chooses the folder, and turns compiled code into data and back."""
 
-    def __init__(self, function: FunctionType, options: object) -> None:
+    def __init__(self, function: FunctionType, maker: FunctionType, options: object) -> None:
         super().__init__(function)
         fingerprint = sha256(repr((numba.__version__, llvmlite.__version__, np.__version__, options)).encode())
-        for source in (function, kernel_compiler.dispatcher):
+        for source in (function, maker):
             for part in _ingredients(source, {"netspec", _package(function)}, set()):
                 fingerprint.update(part)
         name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
@@ -55,6 +53,16 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # the next process will compile it again
             super().save_overload(signature, compiled)
+
+
+class _QuickCache(_Cache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, and scipy.linalg. Machine code needs only its runtime."""
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Files:

@@ -3,6 +3,8 @@
 Left to itself, numba makes machine code for every helper, once for each set of options among its callers, and does
 so for `min`, `max` and `int` too. Here a helper is translated once for each list of argument types, and only the
 kernel that it is inlined into is turned into machine code.
+
+This uses numba's private parts, so it serves only the versions in `jit.TESTED_NUMBA`.
 """
 
 from __future__ import annotations
@@ -36,7 +38,7 @@ def register_helper(function: Callable[..., Any], options: dict[str, Any]) -> No
     """Let kernels call a Python function."""
     flags = compiler.Flags()
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    cpu_target.options.parse_as_flags(flags, {"nopython": True, "forceinline": True, **wrappers, **options})
+    cpu_target.options.parse_as_flags(flags, {"nopython": True, **wrappers, **options})
     flags.no_compile = True
 
     @cache

@@ -137,6 +137,23 @@ def test_a_child_forked_during_the_first_large_predict_works(form, moment, tmp_p
     assert run(FORK, tmp_path / "n.npz", moment) == ["parent", "True", "child", "True"]
 
 
+def test_an_untested_numba_compiles_kernels_by_its_public_interface():
+    script = """
+import sys, numba, numpy
+from netspec.numeric import jit
+numba.__version__ = "9.0.0"
+
+@jit.helper
+def square(numbers, at):
+    return jit.signed(numbers[jit.unsigned(at)]) ** 2
+
+kernel = jit.Kernel(lambda numbers: square(numbers, 1) + min(numbers[0], 5))
+print(kernel(numpy.array([3, 2**20], numpy.int32)), len(kernel._compiled.signatures))
+print("netspec.numeric.kernel_compiler" in sys.modules)
+"""
+    assert run(script) == [str(2**40 + 3), "1", "False"]
+
+
 def test_everything_runs_with_the_compiler_switched_off():
     script = """
 import numpy, netspec
@@ -165,10 +182,9 @@ threads, slices = set(), []
 def work(part):
     time.sleep(0.01)  # lets any other thread take a slice
     threads.add(threading.get_ident())
-    threads.add(jit.aside(threading.get_ident).result())
     slices.append(f"{part.start}:{part.stop}")
 
-jit.aside(jit.spread, work, 10, 4).result()
-print(threads == {threading.get_ident()}, *slices, jit.aside(jit.Kernel(lambda: 7).calling_back).result())
+jit.spread(work, 10, 4)
+print(threads == {threading.get_ident()}, *slices, jit.Kernel(lambda: 7).calling_back())
 """
     assert run(script, **{variable: "1"}) == ["True", "0:4", "4:8", "8:10", "7"]
