@@ -10,12 +10,13 @@ be from the exact value. A `basis` names one half-space for each axis, and `inve
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from netspec.numeric import jit
 from netspec.numeric.exact import Bools, Floats, Ints, Wholes, error_rate, short_wholes, wholes
-from netspec.numeric.jit import reordering_helper, reordering_kernel
+from netspec.numeric.jit import helper, reordering_helper, reordering_kernel
 from netspec.solve.rational import spanning_axes
 
 _EPS = 2.0**-52
@@ -99,7 +100,7 @@ def _proved_with_margin(
     return from_identity < 0.4 and limit < cell[goal, axes] * (1 - rounding) - noise[axes]
 
 
-@reordering_helper
+@partial(helper, reorder=True, inline=False)
 def _implied(cell: Floats, noise: Floats, goal: int, kept: Ints, basis: Ints, inverse: Floats, work: Floats) -> bool:
     """Climb from the point towards the goal's plane, within the kept half-spaces, by the simplex method.
 

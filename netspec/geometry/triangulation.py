@@ -7,7 +7,8 @@ Each facet of the hull has a simplex whose other corner is INFINITE. A ridge is 
 are independent. `weights` weigh the squared differences, and `input_error` is a coordinate's relative distance
 from its decimal, with a margin. `exact_sign` gives the sign of a determinant that floats cannot tell.
 
-Unsigned indices spare the compiled code its checks for negative ones.
+Unsigned indices spare the compiled code its checks for negative ones. Other numbers from the tables are made
+`signed`, since a helper is compiled once for each type of its arguments.
 """
 
 from __future__ import annotations
@@ -127,7 +128,6 @@ def _orientation(space: Space, corners: Indices, simplex: int, slot: int, point:
     last = c
     if space[2] == 3:
         last = point if slot == 3 else corners[s, 3]
-    # With one type for every caller, numba compiles the long predicate once.
     return _sign(space, signed(a), signed(b), signed(c), signed(last), signed(last), False)
 
 
@@ -160,7 +160,7 @@ def _conflicts(space: Space, corners: Indices, across: Indices, simplex: int, po
         side = _orientation(space, corners, simplex, slot, point)
         if side:
             return side > 0
-        simplex = across[simplex, slot]
+        simplex = signed(across[simplex, slot])
     return _in_sphere(space, corners, simplex, point) > 0
 
 
@@ -168,11 +168,11 @@ def _conflicts(space: Space, corners: Indices, across: Indices, simplex: int, po
 def _locate(space: Space, corners: Indices, across: Indices, simplex: int, point: int) -> int:
     """Walk to a simplex that holds the point, or out of the hull towards it."""
     slot = _slot(corners, simplex, INFINITE)
-    simplex = across[simplex, slot] if slot >= 0 else simplex
+    simplex = signed(across[simplex, slot]) if slot >= 0 else simplex
     previous = -1
     slot = 0
     while slot <= space[2]:
-        onward = across[unsigned(simplex), slot]
+        onward = signed(across[unsigned(simplex), slot])
         if onward != previous and _orientation(space, corners, simplex, slot, point) < 0:
             previous = simplex
             simplex = onward
@@ -239,7 +239,7 @@ def insert(
             simplex = unsigned(free[at])
             at += 1
             for slot in range(rank + 1):
-                other = across[simplex, slot]
+                other = signed(across[simplex, slot])
                 if visits[unsigned(other)] < inside:
                     conflict = _conflicts(space, corners, across, other, point)
                     visits[unsigned(other)] = inside if conflict else outside
@@ -254,7 +254,7 @@ def insert(
                     boundary[facet, slot] = point
                     boundary[facet, _POINT_SLOT] = slot
                     boundary[facet, _OUTSIDE] = other
-                    boundary[facet, _OUTSIDE_SLOT] = _slot(across, other, int(simplex))
+                    boundary[facet, _OUTSIDE_SLOT] = _slot(across, other, signed(simplex))
                     facets += 1
         for at in range(state[FREE], end):
             corners[unsigned(free[at]), 0] = UNUSED
@@ -265,7 +265,7 @@ def insert(
             facet = unsigned(number)
             if end:
                 end -= 1
-                made = free[end]
+                made = signed(free[end])
             else:
                 made = state[USED]
                 state[USED] += 1
@@ -300,10 +300,10 @@ def mixed_edges(space: Space, corners: Indices, across: Indices, groups: Ints, e
         if not mixed:
             continue
         for slot in range(rank + 1):
-            other = across[simplex, slot]
+            other = signed(across[simplex, slot])
             if other < simplex:
                 continue
-            apex = corners[other, _slot(across, other, simplex)]
+            apex = signed(corners[other, _slot(across, other, simplex)])
             if slot != infinite and apex != INFINITE:
                 if infinite >= 0:
                     side = _orientation(space, corners, simplex, infinite, apex)
