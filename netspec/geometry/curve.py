@@ -8,6 +8,7 @@ import numpy as np
 
 from netspec.numeric.exact import Floats, Ints
 
+_FEW = 64  # points, which are as quick in any order
 _MOST_BITS = 16  # of a coordinate
 _QUANTILES = 17
 _EVEN = 256  # values are spread evenly enough if no two quantiles are nearer than their range divided by this
@@ -35,6 +36,8 @@ def _steps(values: Floats, top: int) -> Ints:
 def z_order(points: Floats) -> Ints:
     """The order of the points along a Z-order curve, on which points that follow each other are mostly near."""
     count, axes = points.shape
+    if count < _FEW:
+        return np.arange(count)
     # A key ends in its point's number, because sorting is several times quicker than `argsort`.
     number_bits = count.bit_length()
     top = 2 ** min(_MOST_BITS, (63 - number_bits) // axes) - 1
