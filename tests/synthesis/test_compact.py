@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import netspec
 from netspec.synthesis.compact import growth, matches, neighbours, scoring_kernel, sites, sparse_kernel, units
 from netspec.synthesis.compact.points import Examples, SparseRows
+from netspec.synthesis.compact.small_products import product
 
 
 def rings(rows, seed=0, flipped=0.0):
@@ -261,6 +262,22 @@ def test_the_sparse_scoring_agrees_with_numpy(count):
     for compiled, plain in zip(found, matches.best_sites(z @ linear_map, labels, table, classes), strict=True):
         assert (compiled == plain).all()
     assert SparseRows.of(rng.normal(size=z.shape).astype(np.float32)) is None
+
+
+@pytest.mark.parametrize("rows", [3, 48, 131])
+def test_a_product_in_pieces_is_the_whole_product(rows):
+    rng = np.random.default_rng(0)
+    left, right = (rng.integers(-9, 9, shape).astype(np.float32) for shape in [(rows, 100), (100, 101)])
+    table = np.zeros((102, rows + 5), np.float32)
+    product(left, right, out=table[:-1, :rows].T)
+    assert (product(left, right) == left @ right).all() and (left @ right == table[:-1, :rows].T).all()
+
+
+def test_a_chain_of_close_points_needs_no_long_digits(monkeypatch):
+    x, y = rings(300)
+    x[:6], y[:6] = x[0] + np.arange(6)[:, None] * [0.1, 0], np.arange(6) % 2
+    monkeypatch.setattr(units, "_exact", lambda *_: pytest.fail("float64 can tell these apart"))
+    assert (netspec.fit(x, y, "compact").predict(x) == y).all()
 
 
 def test_the_shortcuts_for_large_fits_keep_the_promise_and_the_size(monkeypatch):

@@ -266,7 +266,7 @@ def add_sites(sites: Sites, matches: Matches, allowed: int, hopeless: float = np
 
 def _retrain(sites: Sites, matches: Matches, allowed: int, round: int) -> Matches:
     """Win back the rows that pruning lost, with an ever sharper loss, ever lower rates and no noise."""
-    for attempt in range(4):
+    for attempt in range(5 if sites.may_look_ahead else 4):  # such steps are quicker, and gain a little less
         chosen = _hardest(sites, matches, 12 * int(np.count_nonzero(matches.margin <= 0)))
         schedule = EXACT.schedule(sites, len(chosen) * 6 // 5, round + 3 + 1.2 * attempt)
         sites.train(chosen, schedule.slowed(0.75**attempt)._replace(noise=0.0))

@@ -17,6 +17,7 @@ from netspec.numeric.exact import Bools, Ints
 from netspec.synthesis.compact.first_map import CLASS_RADIUS, class_scale, whitening_map
 from netspec.synthesis.compact.matches import Matches, Scorer, scorer_for, search
 from netspec.synthesis.compact.points import Examples, Singles
+from netspec.synthesis.compact.small_products import product
 
 _GAP_POWER = 0.67  # the loss divides a margin by this power of the gap between its two sites; 1 gives a distance
 _IGNORED_MARGIN = 7.0  # an example with a larger scaled margin adds next to nothing to the gradient
@@ -90,6 +91,10 @@ class Sites:
         """With up to two sites for each class, dropping some costs more accuracy than it is worth."""
         return len(self) > 2 * len(set(self.classes.tolist()))
 
+    @property
+    def may_look_ahead(self) -> bool:
+        return self.examples.sparse is not None and len(self) >= _LOOK_AHEAD_FROM
+
     def copy(self) -> Sites:
         """Copies can share their arrays, since each array is replaced before it is changed."""
         return replace(self)
@@ -129,7 +134,7 @@ class Sites:
         # Windows on one block of noise cost far less than fresh noise for each step.
         noise = self.random.standard_normal((2 * batch, z.shape[1]), np.float32) * schedule.noise
         self.positions = self.positions.copy()  # the steps change them in place
-        looks_ahead = self.examples.sparse and not schedule.noise and len(self) >= _LOOK_AHEAD_FROM
+        looks_ahead = self.may_look_ahead and not schedule.noise
         ahead = self._pairs_ahead(order, batch)
         for step, window in enumerate(self.random.integers(batch, size=schedule.steps).tolist()):
             picked = order[step * batch : (step + 1) * batch]
@@ -159,7 +164,7 @@ class Sites:
         return self.random.permutation(chosen[np.searchsorted(totals[:-1], marks, "right")])
 
     def _step(self, z: Singles, y: Ints, pairs: tuple[Ints, Ints] | None, schedule: Schedule, speed: float) -> None:
-        mapped = z @ self.map
+        mapped = product(z, self.map)
         if pairs:
             own, rival = pairs
             apart = self.positions.take(own, 0) - self.positions.take(rival, 0)
@@ -180,7 +185,7 @@ class Sites:
         movers = np.concatenate([active, active])
         pulls = (mapped.take(movers, 0) - self.positions.take(moved, 0)) * np.concatenate([slopes, -slopes])
         self._move_sites(moved, pulls, gaps[movers] * _LONGEST_MOVE, schedule.site_rate, speed)
-        self._move_map(z.take(active, 0).T @ (slopes * apart.take(active, 0)), speed * schedule.map_rate)
+        self._move_map(product(z.take(active, 0).T, slopes * apart.take(active, 0)), speed * schedule.map_rate)
 
     def _move_sites(self, moved: Ints, pulls: Singles, longest: Singles, rate: float, speed: float) -> None:
         """Each pull comes with the site that it moves, and with the longest move that it allows that site."""
@@ -211,7 +216,7 @@ class Sites:
 
     def mapped(self, chosen: Ints) -> Singles:
         """The positions of these examples under the map."""
-        return self.examples.z[chosen] @ self.map
+        return product(self.examples.z[chosen], self.map)
 
     def add(self, positions: Singles, classes: Ints) -> Ints:
         """New sites. Returns the number that each site now has: the old ones, and then the new."""

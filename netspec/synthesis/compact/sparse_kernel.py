@@ -12,6 +12,7 @@ from netspec.numeric.exact import Ints
 from netspec.numeric.lanes import fma, if_above, load, splat, store, total
 from netspec.runtime.layout import read_only, scratch
 from netspec.synthesis.compact.points import Singles, SparseRows
+from netspec.synthesis.compact.small_products import product
 
 _LANES = 64
 _ROWS_AT_ONCE = 128  # they take turns with one vector of sites, whose weights then stay in the nearest cache
@@ -65,7 +66,7 @@ def best_sites(
     sites = len(units)
     vectors = -(-sites // _LANES) | 1  # were it even, the table's rows could all fall in the same few cache sets
     table = scratch((len(linear_map) + 2, vectors * _LANES), np.float32)
-    np.matmul(np.vstack([linear_map, rows.usual @ linear_map]), units[:, :-1].T, out=table[:-1, :sites])
+    product(units[:, :-1], np.vstack([linear_map, rows.usual @ linear_map]).T, out=table[:-1, :sites].T)
     table[-2, :sites] += units[:, -1]
     table[-2, sites:] = -np.inf
     table[-1] = classes[-1]

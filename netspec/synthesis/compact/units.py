@@ -18,7 +18,8 @@ from netspec.synthesis.compact.sites import Sites
 from netspec.synthesis.nearest import descending
 
 _COSTLY_PASS = 1_000_000_000  # products, in running all the points. From here on it pays to try a few points first
-_FLOAT_TRIES = 3
+_SCORE_PLACES = (3, 5, 7, 10)  # the decimal places of a score that rounding may keep
+_FLOAT_TRIES = 12
 _LEADING_COLUMNS = 8
 _SUSPECT_EVERY = 100  # one point in so many, those with the thinnest margins
 
@@ -39,11 +40,16 @@ class Units(NamedTuple):
 
     def used(self, x: Floats, likely: Ints) -> tuple[Ints, Ints]:
         """The units that win a point, and such a point for each. The `likely` points may show that all units do."""
-        if len(self.layer) <= len(likely) < len(x) // 2:
-            used, won = np.unique(self.winners(x[likely]), return_index=True)
-            if len(used) == len(self.layer):
-                return used, likely[won]
-        return np.unique(self.winners(x), return_index=True)
+        won = np.full(len(self.layer), -1)
+        if len(likely):
+            won[self.winners(x[likely])] = likely
+        if len(unseen := np.flatnonzero(won < 0)):
+            # The units that are known to win share the class 0, which is quicker than telling them apart.
+            classes = np.zeros(len(won), np.int64)
+            classes[unseen] = 1 + np.arange(len(unseen))
+            found, firsts = np.unique(Units(self.layer, classes).classify(x), return_index=True)
+            won[unseen[found[found > 0] - 1]] = firsts[found > 0]
+        return np.flatnonzero(won >= 0), won[won >= 0]
 
 
 class _Judge:
@@ -89,29 +95,43 @@ def linear_units(points: Points, sites: Sites, allowed: int | None) -> tuple[Uni
 def _keeping_promise(points: Points, sites: Sites, judge: _Judge | None) -> Units:
     positions = sites.positions.astype(np.float64)
     classes = sites.classes
-    for _ in range(_FLOAT_TRIES):
+
+    def shortest(tried: tuple[int, ...]) -> Units | None:
         weights = np.zeros((len(classes), points.x.shape[1]))
         weights[:, points.varying] = positions @ sites.map.T / points.scale
-        at_centre = -np.square(positions).sum(axis=1) / 2
-        if short := _shortest(points, weights, at_centre, classes, judge):
-            return short
-        # Points that were too close for training in float32 can often be told apart in float64, by sites on them.
-        assert judge is not None
-        standardised = (points.x[judge.latest][:, points.varying] - points.centre) / points.scale
-        positions = np.vstack([positions, standardised @ sites.map])
-        classes = np.append(classes, points.y[judge.latest])
+        return _shortest(points, weights, -np.square(positions).sum(axis=1) / 2, classes, judge, tried)
+
+    if short := shortest(_SCORE_PLACES):
+        return short
     assert judge is not None
+
+    # Points that were too close for training in float32 can often be told apart in float64, by sites on them.
+    # Such a site may take another point, which then needs one too. If one fails its own point, float64 will not do.
+    have_sites = np.zeros(len(points.y), bool)
+    for _ in range(_FLOAT_TRIES):
+        wrong = judge.latest
+        if have_sites[wrong].any():
+            break
+        have_sites[wrong] = True
+        standardised = (points.x[wrong][:, points.varying] - points.centre) / points.scale
+        positions = np.vstack([positions, standardised @ sites.map])
+        classes = np.append(classes, points.y[wrong])
+        if finest := shortest(_SCORE_PLACES[-1:]):
+            return shortest(_SCORE_PLACES[:-1]) or finest
+
     exact = _exact(points, sites, judge)
     weights = exact.layer.weights
     at_centre = exact.layer.bias + weights[:, points.varying] @ points.centre
-    return _shortest(points, weights, at_centre, exact.classes, judge) or exact
+    return _shortest(points, weights, at_centre, exact.classes, judge, _SCORE_PLACES) or exact
 
 
-def _shortest(points: Points, weights: Floats, at_centre: Floats, classes: Ints, judge: _Judge | None) -> Units | None:
+def _shortest(
+    points: Points, weights: Floats, at_centre: Floats, classes: Ints, judge: _Judge | None, tried: tuple[int, ...]
+) -> Units | None:
     """The units rounded to few digits, if they then keep the promise. `at_centre` is each one's score there."""
     magnitudes = np.zeros(weights.shape[1])  # a column of larger numbers needs more decimal places in its weights
     magnitudes[points.varying] = np.round(np.log10(points.scale))
-    for score_places in (3, 5, 7, 10):
+    for score_places in tried:
         places = magnitudes + score_places
         power = 10.0 ** np.abs(places)
         short = np.where(places > 0, np.rint(weights * power) / power, np.rint(weights / power) * power)
