@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 LOAD_SECONDS = 0.5  # about what importing numba and reading its cache costs
 CORES = cores.usable()  # the most threads that work on one job, counting the caller's
 # With these versions, kernels are compiled and loaded by shortcuts through numba's private parts.
-TESTED_NUMBA = ("0.61", "0.68")
+TESTED_NUMBA = ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
 
 # Kernels allocate nothing, so they can do without reference counts, which would dominate their small calls.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
