@@ -41,7 +41,7 @@ def z_order(points: Floats) -> Ints:
     # A key ends in its point's number, because sorting is several times quicker than `argsort`.
     number_bits = count.bit_length()
     top = 2 ** min(_MOST_BITS, (63 - number_bits) // axes) - 1
-    keys = np.arange(count)
+    keys = np.arange(count, dtype=np.int64)
     with np.errstate(all="ignore"):
         for axis, values in enumerate(points.T):
             keys |= (_spaced(axes)[: top + 1] << (number_bits + axis)).take(_steps(values, top))
@@ -55,5 +55,5 @@ def coarse_to_fine(positions: Ints) -> Ints:
 
     The early rounds keep the cavities of later points small, and the curve keeps the walk to each point short.
     """
-    trailing_zeros = np.bitwise_count((positions ^ (positions - 1)).view(np.uint64)) - 1
+    trailing_zeros = np.bitwise_count((positions ^ (positions - 1)).astype(np.uint64)) - 1
     return positions[np.argsort(~(trailing_zeros // 3), kind="stable")]

@@ -97,6 +97,7 @@ def ask(request, tmp_path_factory):
         def in_page(asked):
             host.asked.clear()
             reply = json.loads(page.evaluate("async request => JSON.stringify(await ask(request))", asked))
+            assert isinstance(reply, dict), reply
             return {**reply, "fetched": [path[8:-4] for path in host.asked if path.startswith("/python/")]}
 
         yield in_page
