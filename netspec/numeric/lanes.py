@@ -118,6 +118,27 @@ def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return then(a, b, then, otherwise), code
 
 
+@_primitive()
+def lanes_above(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane, the first lowest, that is set where a > b."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", values[0], values[1]), ir.IntType(a.width))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), code
+
+
+@_primitive()
+def first_lane(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), code
+
+
 @_primitive(np.sum)
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, in any order."""

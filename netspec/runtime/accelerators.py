@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SAMPLE = 2048  # the most rows of a batch that an accelerator is tuned to
 _GLANCE = 64  # rows
 _SMALL_BATCH = 256
+_FEW_TIES = 32
+_MANY_TIES = 2000
 _STREAMING_BATCH = 50_000
 
 
@@ -72,6 +74,7 @@ class Accelerators:
         self._runner: Sparse | None = None
         self._rows_seen = 0
         self._retune_at = 0
+        self._long_ties = 0
         self._recent: list[Floats] = []  # samples of the latest batches
 
     @cached_property
@@ -84,12 +87,28 @@ class Accelerators:
             from netspec.runtime import walk, winner
         return winner.tuner(self._circuit) or walk.tuner(self._circuit) or self._sparse_tuner
 
+    def for_short_ties(self, left: int, rows: int) -> Accelerator | None:
+        """For so many rows that `for_classes` has left of a batch. A few are not worth loading another kernel for."""
+        return self._whole_winner if left > max(_FEW_TIES, rows // 1000) else None
+
+    def for_long_ties(self, left: int, rows: int) -> Accelerator | None:
+        """The same for those that are still left. Most networks leave the odd row, so this waits for more."""
+        if left <= max(_FEW_TIES, rows // 1000):
+            return None
+        self._long_ties += left
+        return self._long_winner if self._long_ties >= _MANY_TIES else None
+
     @cached_property
-    def for_ties(self) -> Accelerator | None:
-        """For the rows that `for_classes` leaves."""
+    def _whole_winner(self) -> Accelerator | None:
         with jit.loading:
             from netspec.runtime import whole_winner
         return whole_winner.of(self._circuit)
+
+    @cached_property
+    def _long_winner(self) -> Accelerator | None:
+        with jit.loading:
+            from netspec.runtime import long_winner
+        return long_winner.of(self._circuit)
 
     @cached_property
     def _sparse_tuner(self) -> Callable[[Floats, int], Sparse] | None:

@@ -28,7 +28,6 @@ _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 _BITS_AT_ONCE = 1 << 22  # of words that are split
 _VECTOR = 32  # rows that the accelerators take at a time
-_FEW_TIES = 32
 _NONE_LEFT = np.zeros(0, np.int64)
 
 
@@ -45,6 +44,23 @@ def _in_parts(work: Callable[[slice], Ints | None], count: int, step: int) -> In
         step = min(step, _VECTOR * math.ceil(count / (parts * _VECTOR)))
     jit.spread(one_part, count, step, "Running the network")
     return np.concatenate(unsure) if unsure else _NONE_LEFT
+
+
+class _Picked:
+    """Some of the rows. They are gathered part by part, so that all threads share that work."""
+
+    def __init__(self, x: RowSource, rows: Ints) -> None:
+        self._x = x
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, part: Any, /) -> NDArray[Any]:
+        rows = self._rows[part]
+        if isinstance(self._x, np.ndarray) and self._x.flags.c_contiguous:
+            return self._x.take(rows, axis=0)  # several times quicker than indexing
+        return self._x[rows]
 
 
 class Engine:
@@ -76,12 +92,12 @@ class Engine:
             return self._by_reference(self.reference.classify, x, answers, NO_CLASS)
 
         left = self._accelerated(accelerator, x, answers)
-        # A few ties are not worth compiling another kernel for.
-        if len(left) > max(_FEW_TIES, len(x) // 1000) and self.accelerators.for_ties:
-            settled = np.empty(len(left), np.int64)
-            still_left = self._accelerated(self.accelerators.for_ties, x[left], settled)
-            answers[left] = settled
-            left = left[still_left]
+        for for_ties in (self.accelerators.for_short_ties, self.accelerators.for_long_ties):
+            if accelerator := for_ties(len(left), len(x)):
+                settled = np.empty(len(left), np.int64)
+                still_left = self._accelerated(accelerator, _Picked(x, left), settled)
+                answers[left] = settled
+                left = left[still_left]
         return self._redo(left, self.reference.classify, x, answers, NO_CLASS)
 
     def _accelerated(self, accelerator: Accelerator, x: RowSource, answers: Ints) -> Ints:

@@ -1,31 +1,33 @@
-"""The exact sign of w·x + b for long decimals, such as sevenths, without Python's integers.
+"""w·x + b with no rounding for long decimals, such as sevenths, and without Python's integers.
 
-Times a power of ten, the sum is whole. It is added up modulo 2**196, in limbs of 28 bits. A sum that is near 0 is
-far smaller than that modulus, so the remainder gives its sign.
+Times a power of ten, the sum is whole, and it is added up modulo 2**128. Floats have already shown that it is near 0,
+or near another such sum. The difference is then far smaller than the modulus, so the remainder gives its sign.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netspec.model.layer import Layer
-from netspec.numeric.exact import SHORT, Floats, Ints, error_rate
-from netspec.numeric.jit import Kernel, helper
-from netspec.runtime.rounding import FLOOR
+from netspec.numeric.exact import SHORT, Floats, Ints, error_rate, powers_of_ten
+from netspec.numeric.jit import helper, signed
+from netspec.numeric.lanes import load, store
+from netspec.numeric.wide import halves, multiply_add, widened
 
-UNDECIDED = 2  # in place of a sign
+MOST_WEIGHTS = 1 << 22  # of a layer, once dense
 
-_BITS = 28  # so that the products of a limb's column add up within 63 bits
-_LIMBS = 7
-_MASK = (1 << _BITS) - 1
-_PLACES = 40  # of the weights and biases
-_LARGEST = 2.0 ** (_BITS * _LIMBS - 2) / 10.0**_PLACES  # of a sum, times its row's power of ten
-_TENS = np.array([float(10**n) for n in range(23)])  # all that a float holds exactly
+_ROW_PLACES = 22
+_TENS = np.array([float(10**n) for n in range(_ROW_PLACES + 1)])  # all that a float holds exactly
+_SHIFTS = halves(np.array([10**n for n in range(_ROW_PLACES, -1, -1)], object))  # by a decimal's places
 _DOUBT = 1e-9  # far more than the rounding of a remainder
-_UNSEEN, _READY, _TOO_LONG = range(3)
+_HEADROOM = 1e5  # how much larger than a unit's largest number the terms of a sum may be
+_UNSEEN, _WANTED, _READY, _TOO_LONG = range(4)  # the states of a unit
+_MEMO_BITS = 10
+_FLOAT, _REFUSED, _WHOLE = range(3)  # the columns of a memo; the whole number takes two
 
 
 @helper
@@ -37,17 +39,17 @@ def _halves(value: float) -> tuple[float, float]:
 
 
 @helper
-def _decimal(size: float, tens: Floats) -> tuple[int, int]:
+def _decimal(size: float) -> tuple[int, int]:
     """The shortest decimal of a float from 0 up, as digits and places. In any doubt, the places are -1."""
     if size == 0:
         return 0, 0
     if not 1e-5 < size < SHORT:
         return 0, -1
     places = 20
-    while size * tens[places] >= SHORT:
+    while size * _TENS[places] >= SHORT:
         places -= 1
-    whole = np.rint(size * tens[places])
-    if whole / tens[places] == size:
+    whole = np.rint(size * _TENS[places])
+    if whole / _TENS[places] == size:
         return int(whole), places
     mantissa = math.frexp(size)[0]
     if mantissa == 0.5:  # the floats below a power of two lie closer than those above
@@ -55,13 +57,13 @@ def _decimal(size: float, tens: Floats) -> tuple[int, int]:
     half_gap = size / mantissa * 2.0**-54
     a, b = _halves(size)
     for more in range(places + 1, places + 3):  # 16 digits, and then 17
-        product = size * tens[more]
-        c, d = _halves(tens[more])
+        product = size * _TENS[more]
+        c, d = _halves(_TENS[more])
         lost = ((a * c - product) + a * d + b * c) + b * d  # exactly what the product rounded away (Dekker)
         whole = np.rint(product)
         rest = (product - whole) + lost
         distance = abs(rest - np.rint(rest))
-        reach = half_gap * tens[more]
+        reach = half_gap * _TENS[more]
         if distance > 0.5 - _DOUBT or abs(distance - reach) < _DOUBT:
             break
         if distance < reach:
@@ -69,82 +71,73 @@ def _decimal(size: float, tens: Floats) -> tuple[int, int]:
     return 0, -1
 
 
+def _note(value: float, memo: Ints, slot: int) -> None:
+    digits, places = _decimal(abs(value))
+    memo[slot, _REFUSED] = places < 0
+    shift = load(_SHIFTS, 2 * max(0, places), 2)
+    store(memo, 4 * slot + _WHOLE, multiply_add(widened(-digits if value < 0 else digits), shift, widened(0)))
+
+
+helper(_note, inline=False)
+
+
 @helper
-def _carry(limbs: Ints, factor: int) -> None:
-    """Multiply by a factor, and bring each limb back within its bits."""
-    carry = 0
-    for limb in range(_LIMBS):
-        carry += limbs[limb] * factor
-        limbs[limb] = carry & _MASK
-        carry >>= _BITS
+def whole_input(value: float, memo: Ints) -> tuple[bool, Any]:
+    """Whether an input's decimal is within reach, and that decimal as a wide number.
+
+    Finding a decimal is slow, so `memo` keeps recent ones. The rows of a lattice have few.
+    """
+    bits = np.float64(value).view(np.int64)
+    slot = (np.uint64(bits) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _MEMO_BITS)
+    if memo[slot, _FLOAT] != bits:
+        memo[slot, _FLOAT] = bits
+        _note(value, memo, signed(slot))
+    return not memo[slot, _REFUSED], load(memo, 4 * signed(slot) + _WHOLE, 2)
 
 
-@Kernel
-def _signs(
-    x: Floats, units: Ints, planes: Floats, limbs: NDArray[np.int32], states: NDArray[np.int8], rate: float,
-    tens: Floats, decimals: Ints, total: Ints, factor: Ints, signs: Ints,
-) -> None:  # fmt: skip
-    inputs = x.shape[1]
-    decimals[inputs, 0] = 1  # the input of the bias
-    decimals[inputs, 1] = 0
-    for row in range(len(x)):
-        signs[row] = UNDECIDED
-        unit = units[row]
-        if states[unit] != _READY:
-            continue
-        value = planes[unit, inputs]
-        size = abs(value) + FLOOR
-        most = fewest = 0
-        for k in range(inputs):
-            value += planes[unit, k] * x[row, k]
-            size += abs(planes[unit, k] * x[row, k])
-            digits, places = _decimal(abs(x[row, k]), tens)
-            decimals[k, 0] = -digits if x[row, k] < 0 else digits
-            decimals[k, 1] = places
-            most = max(most, places)
-            fewest = min(fewest, places)
-        if fewest < 0 or not (abs(value) + size * rate) * tens[most] < _LARGEST:
-            continue
-        for limb in range(_LIMBS):
-            total[limb] = 0
-        for k in range(inputs + 1):
-            for limb in range(_LIMBS):
-                factor[limb] = (decimals[k, 0] >> min(63, limb * _BITS)) & _MASK
-            for missing in range(most - decimals[k, 1], 0, -9):
-                _carry(factor, int(tens[min(9, missing)]))
-            for i in range(_LIMBS):
-                for j in range(_LIMBS - i):
-                    total[i + j] += factor[i] * limbs[unit, k, j]
-            _carry(total, 1)
-        bits = 0
-        for limb in range(_LIMBS):
-            bits |= total[limb]
-        signs[row] = -1 if total[_LIMBS - 1] >> (_BITS - 1) else min(bits, 1)
+def new_memo() -> Ints:
+    """Zeros are a true entry: the one for 0."""
+    return np.zeros((1 << _MEMO_BITS, 4), np.int64)
 
 
-class LongSums:
-    """A unit's limbs are made when it is first needed. Threads that do so at once write the same numbers."""
+@helper
+def is_ready(states: Ints, unit: int) -> bool:
+    """Whether a unit has its wide numbers. If nobody has asked for them yet, this does."""
+    state = states[np.uint64(unit)]
+    if state == _UNSEEN:
+        states[np.uint64(unit)] = _WANTED
+    return bool(state == _READY)
 
-    def __init__(self, layer: Layer) -> None:
+
+class LongUnits:
+    """A layer's weights and biases as wide numbers, which are made only for the units that kernels ask for.
+
+    Threads that make a unit's at once write the same numbers.
+    """
+
+    def __init__(self, layer: Layer, largest: Floats, inputs: int) -> None:
+        """The layer reads the last of so many inputs. A unit's scale follows from its `largest` number alone."""
         self._layer = layer
-        self._planes = np.ascontiguousarray(layer.table())
-        self._limbs = np.zeros((*self._planes.shape, _LIMBS), np.int32)
-        self._states = np.full(len(layer), _UNSEEN, np.int8)
+        spare_digits = math.log10(2.0**126 / (_HEADROOM * error_rate(inputs))) - np.log10(np.maximum(largest, 1))
+        self._places = np.maximum(spare_digits - _ROW_PLACES, 0).astype(np.int64)  # of each unit's weights
+        reach = 2.0**126 / 10.0 ** (self._places + _ROW_PLACES)  # the largest difference whose sign comes out right
+        self._wholes = np.zeros((len(layer), inputs + 1, 2), np.int64)
+        self._states = np.full(len(layer), _UNSEEN, np.int64)
+        self.tables = (reach, self._wholes, self._states)
 
-    def signs(self, x: Floats, units: Ints) -> Ints:
-        """For each row and its unit, -1, 0, 1 or UNDECIDED."""
-        if len(new := np.unique(units[self._states[units] == _UNSEEN])):
-            self._prepare(new)
-        signs = np.empty(len(x), np.int64)
-        tables = self._planes, self._limbs, self._states, error_rate(x.shape[1]), _TENS
-        room = np.empty((x.shape[1] + 1, 2), np.int64), np.empty(_LIMBS, np.int64), np.empty(_LIMBS, np.int64)
-        _signs(np.array(x, order="C"), units.astype(np.int64), *tables, *room, signs)
-        return signs
+    def repeat(self, kernel: Callable[[], int]) -> None:
+        """Run a kernel, which counts the rows that it leaves, until it leaves none or asks for no more units."""
+        made = self._supply()
+        while kernel() and (now := self._supply()) != made:
+            made = now
 
-    def _prepare(self, units: Ints) -> None:
-        table, places = self._layer.whole_table(units)
-        shifted = table * 10**_PLACES
-        numbers = shifted // 10**places
-        for limb in range(_LIMBS):
-            self._limbs[units, :, limb] = (numbers >> (limb * _BITS)) & _MASK
-        self._states[units] = np.where((numbers * 10**places == shifted).all(axis=1), _READY, _TOO_LONG)
+    def _supply(self) -> int:
+        """Make the numbers that were asked for, and count all the units that have had their turn."""
+        if len(units := np.flatnonzero(self._states == _WANTED)):
+            table, places = self._layer.whole_table(units)
+            shifted = table * powers_of_ten(self._places[units])[:, None]
+            shifted[:, -1] *= 10**_ROW_PLACES
+            numbers = shifted // 10**places
+            self._wholes[units, -table.shape[1] :] = halves(numbers)
+            self._states[units] = np.where((numbers * 10**places == shifted).all(axis=1), _READY, _TOO_LONG)
+        return int(np.count_nonzero(self._states >= _READY))

@@ -1,7 +1,8 @@
 """The accelerator for planes and logic: rows walk a branching program, entering by a grid if there is one.
 
 A row of short decimals that comes within rounding of a plane of short decimals lies on it. Any other row that comes
-so near stops there, has that one unit settled exactly, and walks on.
+so near stops there, has that one unit settled exactly, and walks on. Where many do, a second loop takes over, which
+settles them as it goes.
 """
 
 from __future__ import annotations
@@ -10,26 +11,28 @@ from functools import cache, partial
 
 import numpy as np
 
-from netspec.base.lazy import cached_property
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Bools, Floats, Ints, error_rate
-from netspec.numeric.jit import Kernel, helper, reordering_helper, reordering_kernel
+from netspec.numeric.jit import Kernel, helper, reordering_helper, reordering_kernel, signed
+from netspec.numeric.lanes import load
+from netspec.numeric.wide import exceeds, multiply_add, widened
 from netspec.runtime import grid
 from netspec.runtime.branching import NO, PLANE, YES, Nodes, Program, translate
 from netspec.runtime.grid import CORNER, FAR, SCALE, SIDES, Grid
 from netspec.runtime.layout import read_only
-from netspec.runtime.long_sums import UNDECIDED, LongSums
+from netspec.runtime.long_sums import MOST_WEIGHTS, LongUnits, is_ready, new_memo, whole_input
 from netspec.runtime.rounding import FLOOR, ExactSums, whole_scale
 
 _SLOT_BITS = 8  # an entry of the queue is a node, and then this many bits for a row's slot in its block
 _BLOCK = 1 << _SLOT_BITS
 _BLOCK_NUMBERS = 4096  # so that a block of long rows stays in the nearest cache
 _MOST_WEIGHTS = 1 << 26  # of planes, once dense
-_MOST_LONG_WEIGHTS = 1 << 22
 _FEW_STOPS = 32  # are not worth compiling another kernel for
 # A row's answer is _AT_NODE less the node where it stands. At a leaf that is its class: see `branching.leaf`.
 _AT_NODE = -2
-_STEP, _STRICT = range(2)  # the columns of the table of ties
+_STEP, _STRICT, _SCALE = range(3)  # the columns of the table of ties
+_UNDECIDED = -1
+_NO_LONG_UNITS = (np.zeros(0), np.zeros((0, 0, 2), np.int64), np.zeros(0, np.int64), np.zeros((0, 4), np.int64))
 
 
 @reordering_helper
@@ -60,17 +63,38 @@ def _keep_unfinished(queue: Ints, count: int) -> int:
     return kept
 
 
+@helper
+def _long_way(
+    x: Floats, row: np.uint64, inputs: int, plane: int, strict: bool, wholes: Ints, states: Ints, memo: Ints
+) -> int:
+    """YES, NO or _UNDECIDED, for a row whose sum is within the reach of `LongUnits`."""
+    if not is_ready(states, plane):
+        return _UNDECIDED
+    first = 2 * plane * (inputs + 1)
+    total = load(wholes, first + 2 * inputs, 2)
+    for k in range(inputs):
+        known, value = whole_input(x[row, k], memo)
+        if not known:
+            return _UNDECIDED
+        total = multiply_add(value, load(wholes, first + 2 * k, 2), total)
+    return YES + (not exceeds(total, widened(strict - 1)))
+
+
 @cache
-def _walker(fixed_inputs: int) -> Kernel:
-    """The loop for rows of just so many inputs, whose sums the compiler unrolls; or, given 0, for any rows."""
+def _walker(fixed_inputs: int, long: bool) -> Kernel:
+    """The loop for rows of just so many inputs, whose sums the compiler unrolls; or, given 0, for any rows.
+
+    With `long` it settles the ties of long decimals, which takes longer to compile.
+    """
 
     def walk(
         x: Floats, answers: Ints, resume: bool, root: int, frame: Floats, boxes: Nodes, nodes: Nodes, planes: Floats,
-        ties: Floats, error_weights: Floats, errors: Floats, queue: Ints,
+        ties: Floats, error_weights: Floats, errors: Floats, queue: Ints, reach: Floats, wholes: Ints, states: Ints,
+        memo: Ints,
     ) -> int:  # fmt: skip
         """Advance a block of rows one node at a time, so that no row waits on a mispredicted branch.
 
-        With `resume`, `answers` holds the nodes to start from. Returns how many rows stopped near a plane.
+        With `resume`, rows go on from where `answers` has them. Returns how many rows stopped near a plane.
         Unsigned indices spare the compiled code its checks for negative ones.
         """
         inputs = fixed_inputs if fixed_inputs else x.shape[1]
@@ -83,7 +107,7 @@ def _walker(fixed_inputs: int) -> Kernel:
                 row = np.uint64(start + slot)
                 node = root
                 if resume:
-                    node = answers[row]
+                    node = _AT_NODE - answers[row]
                 elif fixed_inputs and len(boxes):
                     node = _entry(x, row, inputs, root, frame, boxes)
                 answers[row] = _AT_NODE - node
@@ -110,16 +134,23 @@ def _walker(fixed_inputs: int) -> Kernel:
                     for k in range(inputs):
                         value += planes[plane, k] * x[row, k]
                     error = errors[np.uint64(slot)]
+                    way = _UNDECIDED
                     if error < abs(value) < np.inf:
-                        node = nodes[current, np.uint64(YES + (value < 0))]
-                        answers[row] = _AT_NODE - node
-                    elif abs(value) <= error and whole_scale(x, row, inputs, ties[plane, _STEP] / (4 * error)):
-                        # The exact sum is within twice the error of 0, and a multiple of step / scale. So it is 0.
-                        node = nodes[current, np.uint64(YES + (ties[plane, _STRICT] > 0))]
-                        answers[row] = _AT_NODE - node
-                    else:
+                        way = YES + (value < 0)
+                    elif abs(value) <= error:  # so the exact sum is within twice the error of 0
+                        strict = ties[plane, _STRICT] > 0
+                        if ties[plane, _SCALE] == 0:  # the boxes on both sides of an added plane overlap it
+                            way = YES
+                        elif long and 2 * error * ties[plane, _SCALE] < reach[plane]:
+                            way = _long_way(x, row, inputs, signed(plane), strict, wholes, states, memo)
+                        if way == _UNDECIDED and whole_scale(x, row, inputs, ties[plane, _STEP] / (4 * error)):
+                            way = YES + strict  # the sum is a multiple of step / scale, so it is 0
+                    if way == _UNDECIDED:
                         node = -1
                         stopped += 1
+                    else:
+                        node = nodes[current, np.uint64(way)]
+                        answers[row] = _AT_NODE - node
                     queue[entry] = (node << _SLOT_BITS) | slot
                 waiting = _keep_unfinished(queue, waiting)
         return stopped
@@ -152,11 +183,13 @@ class Walk:
         else:
             index = Grid(np.zeros((3, inputs)), np.zeros(0, np.int32), program.nodes, planes)
         self._grid = index
-        self._walk = _walker(inputs if inputs <= grid.MOST_INPUTS else 0)
-        ties = np.zeros((len(index.planes), 2))
+        self._fixed_inputs = inputs if inputs <= grid.MOST_INPUTS else 0
+        self._walk = _walker(self._fixed_inputs, False)
+        self._long: LongUnits | None = None  # once many rows have stopped
+        ties = np.zeros((len(index.planes), 3))
         ties[: len(layer), _STEP] = np.ldexp(exact.steps, -exponents)
         ties[: len(layer), _STRICT] = layer.strict
-        ties[len(layer) :, _STEP] = np.inf  # on a plane that the index added, either way is right
+        ties[: len(layer), _SCALE] = np.ldexp(1.0, exponents)  # it stays 0 for the planes that the index added
         self._tables = (program.root, index.frame, index.boxes, index.nodes, index.planes, ties, error_weights)
         self.step = 1 << 16 if len(index.boxes) else min(1 << 13, 1 + (1 << 20) // inputs)
 
@@ -174,7 +207,10 @@ class Walk:
     def _run(self, x: Floats, answers: Ints, resume: bool) -> int:
         errors = np.empty(_BLOCK)
         queue = np.empty(_BLOCK, np.int64)
-        stopped: int = self._walk(read_only(x), answers, resume, *self._tables, errors, queue)
+        walk, long_tables = self._walk, _NO_LONG_UNITS
+        if self._long and (resume or len(x) > _FEW_STOPS):
+            walk, long_tables = _walker(self._fixed_inputs, True), (*self._long.tables, new_memo())
+        stopped: int = walk(read_only(x), answers, resume, *self._tables, errors, queue, *long_tables)
         return stopped
 
     def classify(self, x: Floats, answers: Ints) -> Ints | None:
@@ -182,48 +218,34 @@ class Walk:
         if not self._run(x, answers, resume=False):
             return None
         rows = np.flatnonzero(answers <= _AT_NODE)
-        finite = np.isfinite(x[rows]).all(axis=1)
+        finite = np.isfinite(x.take(rows, axis=0)).all(axis=1)
         invalid = rows[~finite]
         rows = rows[finite]
+        if not self._long and len(rows) > _FEW_STOPS and self._unscaled.size <= MOST_WEIGHTS:
+            self._long = LongUnits(self._layer, np.abs(self._unscaled).max(axis=1), x.shape[1])
+        if self._long and len(rows):
+            self._long.repeat(partial(self._run, x, answers, resume=True))
+            rows = rows[answers[rows] <= _AT_NODE]
         while len(rows):
             stopped = x.take(rows, axis=0)
             nodes = self._grid.nodes.take(_AT_NODE - answers[rows], axis=0)
-            fires = self._fires(stopped, nodes[:, PLANE])
-            onward = np.where(fires, nodes[:, YES], nodes[:, NO]).astype(np.int64)
+            fires = self._fires(stopped, nodes[:, PLANE].astype(np.int64))
+            onward = _AT_NODE - np.where(fires, nodes[:, YES], nodes[:, NO]).astype(np.int64)
             self._run(stopped, onward, resume=True)
             answers[rows] = onward
             rows = rows[onward <= _AT_NODE]
         return invalid if len(invalid) else None
 
-    def _fires(self, x: Floats, planes: Nodes) -> Bools:
-        """Exactly, whether each row fires the unit of its plane."""
-        if len(x) <= _FEW_STOPS or len(self._layer) * x.shape[1] > _MOST_LONG_WEIGHTS:
-            return self._fires_in_python(x, planes)
-        added = planes >= len(self._layer)
-        units = np.where(added, 0, planes)
-        signs = self._long_sums.signs(x[:, x.shape[1] - self._layer.weights.shape[1] :], units)
-        fires: Bools = signs >= self._layer.strict[units]
-        if len(left := np.flatnonzero(added | (signs == UNDECIDED))):
-            fires[left] = self._fires_in_python(x[left], planes[left])
-        return fires
-
-    @cached_property
-    def _long_sums(self) -> LongSums:
-        return LongSums(self._layer)
-
-    def _fires_in_python(self, x: Floats, planes: Nodes) -> Bools:
+    def _fires(self, x: Floats, units: Ints) -> Bools:
+        """Exactly, whether each row fires its unit."""
         inputs = x.shape[1]
-        added = planes >= len(self._layer)
-        units = np.where(added, 0, planes)
         with np.errstate(all="ignore"):
-            weights = np.where(added[:, None], self._grid.planes[planes], self._unscaled[units])
+            weights = self._unscaled[units]
             terms = np.column_stack([x * weights[:, :-1], weights[:, -1]])
-            sums = terms.sum(axis=1)
             errors = (np.abs(terms).sum(axis=1) + FLOOR) * error_rate(inputs)
             sources = x[:, inputs - self._layer.weights.shape[1] :]
-            exact = self._exact.settle(sources, np.arange(len(x)), units, sums, errors)
-        # The boxes on both sides of a plane that the index added overlap it, so either way is right.
-        return np.where(added, sums >= 0, exact >= self._layer.strict[units])
+            exact = self._exact.settle(sources, np.arange(len(x)), units, terms.sum(axis=1), errors)
+        return np.asarray(exact >= self._layer.strict[units])
 
 
 def tuner(circuit: Circuit) -> partial[Walk] | None:

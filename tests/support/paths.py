@@ -16,7 +16,8 @@ def by_reference(net, x):
 
 def by_accelerator(net, x, rows_before=100_000):
     engine = Engine(getattr(net, "circuit", net))
-    engine.accelerators._spent, engine.accelerators._rows_seen = np.inf, rows_before
+    engine.accelerators._spent = engine.accelerators._long_ties = np.inf
+    engine.accelerators._rows_seen = rows_before
     answers = engine.classify(np.asarray(x, float))
     assert engine.accelerators._accelerator is not None
     return answers
