@@ -59,7 +59,7 @@ class _Picked:
     def __getitem__(self, part: Any, /) -> NDArray[Any]:
         rows = self._rows[part]
         if isinstance(self._x, np.ndarray) and self._x.flags.c_contiguous:
-            return self._x.take(rows, axis=0)  # several times quicker than indexing
+            return np.asarray(self._x.take(rows, axis=0))  # several times quicker than indexing
         return self._x[rows]
 
 
