@@ -23,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import netspec
 from netspec.estimators import NetspecClassifier
 from netspec.export.formats import FORMATS
+from netspec.numeric import jit
 
 SIZES = (100, 5_000, 50_000)
 METHODS = ("voronoi", "prototypes", "compact", "compact(tolerance=auto)", "hulls", "perceptron(epochs=20)", "backprop")
@@ -205,18 +206,20 @@ def _accuracy_row(name, ours, theirs):
     row(name, f"{ours:.2%}", f"{theirs:.2%}", f"{100 * (ours - theirs):+.2f}")
 
 
-def export_check(folder, sites=(100, 1_000), count=50_000):
+def export_check(folder, sites=(100, 1_000), count=200_000):
     """A loaded network holds no rows, so its export is checked on just those that it is given."""
-    heading(f"checking an export on {count:,} rows", "`export`", "`export`, on 100 rows", "`predict`", "first ÷ last")
-    rows = blobs(count)[0]
-    for size in sites:
-        netspec.fit(*blobs(size), "voronoi", form="winner").save(folder / "n.npz")
+    jit.enabled()  # a process that has not loaded numba predicts slowly, which would flatter the ratios
+    times = "`export`", "`export`, on 100 rows", "`predict`"
+    heading(f"checking an export on {count:,} rows", *times, "`export` ÷ `predict`", "the same for the added rows")
+    for (form, inputs), size in itertools.product((("winner", 8), ("layers", 2)), sites):
+        rows = blobs(count, inputs)[0]
+        netspec.fit(*blobs(size, inputs), "voronoi", form=form).save(folder / "n.npz")
         net = netspec.load(folder / "n.npz")
         for precision in ("float32", "float64"):
             exports = (partial(net.export, folder / "n.h", precision, check=own) for own in (rows, rows[:100]))
-            (checked, bare, predicted), _ = race(*exports, partial(net.predict, rows), repeats=2)
-            times = map(duration, (checked, bare, predicted))
-            row(f"{size:,} points, {precision}", *times, f"{checked / predicted:.3g}")
+            (checked, bare, predicted), _ = race(*exports, partial(net.predict, rows))
+            ratios = f"{checked / predicted:.3g}", f"{(checked - bare) / predicted:.3g}"
+            row(f"{size:,} points, {form}, {precision}", *map(duration, (checked, bare, predicted)), *ratios)
 
 
 def main():

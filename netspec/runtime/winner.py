@@ -196,7 +196,8 @@ def _packed(units: Singles, edges: Ints, width: int) -> tuple[Singles, Ints]:
 class Winner:
     takes_columns = False
 
-    def __init__(self, circuit: Circuit, sample: Floats, rows: int) -> None:
+    def __init__(self, circuit: Circuit, sample: Floats, rows: int, lead: float = 0.0) -> None:
+        """It leaves any row whose class may not be ahead of the others by more than `lead`."""
         layer = circuit.layers[0]
         inputs = layer.weights.shape[1]
         self._centre = centre = np.median(sample, axis=0)
@@ -222,6 +223,7 @@ class Winner:
         lengths = np.linalg.norm(weight_magnitudes / weight_sizes, axis=1)
         double = np.column_stack([lengths, bias_magnitudes / score_size])
         errors = error_rate(inputs, np.float32) * single + 2 * error_rate(inputs) * double + 1e-20
+        errors[:, 1] += 0.51 * lead / score_size  # half for each of two classes, and some for rounding
         errors[~(single < _LARGEST).all(axis=1)] = np.inf
 
         # Outlying units go in groups of their own, where their large errors do no harm.

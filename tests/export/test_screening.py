@@ -11,7 +11,7 @@ import netspec
 from netspec.export.code import checking
 from netspec.export.code.interpreter import Interpreter, sum_by_library, sum_in_order, sum_widely
 from netspec.export.code.screening import unsettled
-from netspec.export.code.screening_walk import settled_by_walking
+from netspec.export.code.screening_kernels import settled_by_lead, settled_by_walking
 from netspec.export.writing import Options
 from netspec.numeric import jit
 from netspec.runtime.engine import Engine
@@ -93,6 +93,38 @@ def test_a_row_on_a_plane_that_does_not_matter_is_settled(walks):
     first = network("layers").layers[0]
     assert (np.abs(rows @ first.weights.T + first.bias) < 1e-9).any(axis=1).mean() > 0.7
     assert settled_by_walking(plan, rows, network("layers").predict_index(rows)).mean() > 0.7
+
+
+@FLOATS
+def test_a_row_is_settled_by_its_lead_only_if_the_export_cannot_lose_it(precision):
+    plan = plan_for("winner", precision, False)
+    rows = some_rows()[3:]
+    expected = network("winner").predict_index(rows)
+    assert settled_by_lead(plan, rows, expected).mean() > 0.8
+    # With so wide an allowance for ties, the export gives many rows to an earlier unit.
+    step = plan.score_ties
+    loose = replace(plan, score_ties=replace(step, allowance=replace(step.allowance, rate=1e-4)))
+    lost = Interpreter(loose).answers(rows) != expected
+    settled = settled_by_lead(loose, rows, expected)
+    assert lost.any() and settled.any() and not (lost & settled).any()
+
+
+@FLOATS
+@pytest.mark.parametrize("walks", [False, True])
+@pytest.mark.parametrize("size", [10, 300, 30_000])
+def test_whole_rows_on_boundaries_are_settled_where_the_sums_are_exact(size, walks, precision):
+    rng = np.random.default_rng(0)
+    points = 2 * np.unique(rng.integers(-size, size, (30, 2)), axis=0)
+    net = netspec.fit(points, rng.integers(3, size=len(points)), "voronoi", form="layers")
+    rows = points[rng.integers(len(points), size=(1200, 2))].mean(axis=1)
+    jit.enabled()
+    plan = checking.checked_plan(net.circuit, Options(precision, points.astype(float)), walks).plan
+    expected = net.predict_index(rows)
+    expected[::20] = (expected[::20] + 1) % 3
+    settled = settled_by_walking(plan, rows, expected)
+    for summation in (sum_by_library, sum_in_order, sum_widely):
+        assert (Interpreter(plan).run(rows[settled], summation).answers == expected[settled]).all()
+    assert size > 10 or settled.sum() == len(rows) - len(rows[::20])
 
 
 def with_a_wrong_step(plan, position):

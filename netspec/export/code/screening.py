@@ -12,7 +12,7 @@ import numpy as np
 
 from netspec.export.code.interpreter import agree, features_of, safe_margins
 from netspec.export.code.plan import Numbers, Plan, Step
-from netspec.export.code.screening_walk import settled_by_walking
+from netspec.export.code.screening_kernels import settled_by_lead, settled_by_walking
 from netspec.model.layer import RESTING
 from netspec.model.readout import NO_CLASS
 from netspec.numeric.exact import Bools, Floats, Ints
@@ -27,6 +27,14 @@ def unsettled(plan: Plan, rows: Floats, expected: Numbers, tolerance: Floats) ->
     settled = settled_by_walking(plan, rows, expected)
     if settled is not None:
         return np.flatnonzero(~settled)
+    settled = settled_by_lead(plan, rows, expected)
+    if settled is None:
+        return _by_products(plan, rows, expected, tolerance)
+    left = np.flatnonzero(~settled)
+    return left[_by_products(plan, rows[left], expected[left], tolerance)]
+
+
+def _by_products(plan: Plan, rows: Floats, expected: Numbers, tolerance: Floats) -> Ints:
     settled = np.zeros(len(rows), bool)
     if not plan.tree:  # code with a tree never runs the later steps, so they prove nothing about it
         screen = _Screen(plan, tolerance)

@@ -1,8 +1,4 @@
-"""Screening a plan of planes and logic with the runtime's walk, which tests few of the planes for each row.
-
-Each plane of the plan becomes two, one on either side of it, as far away as rounding could matter. Between the two,
-its test is in doubt. A row is settled if it ends in its expected class however the tests in doubt come out.
-"""
+"""Screening a plan with the runtime's kernels, which are told to leave the rows that the plan's rounding could change."""
 
 from __future__ import annotations
 
@@ -18,6 +14,7 @@ from netspec.model.layer import Layer
 from netspec.model.readout import NO_CLASS, Readout
 from netspec.numeric import jit
 from netspec.numeric.exact import SHORT, Bools, Floats, error_rate
+from netspec.runtime.accelerators import Accelerator
 from netspec.runtime.branching import NO, PLANE, YES, Program, leaf, translate
 from netspec.runtime.rounding import ExactSums
 
@@ -29,8 +26,34 @@ _LARGEST_SUM = 1e100
 _SAMPLE = 2048
 
 
+def settled_by_lead(plan: Plan, rows: Floats, expected: Numbers) -> Bools | None:
+    """Which rows surely get their expected class from one linear step. None for other plans, or if it saves no time."""
+    step = plan.steps[0]
+    is_winner = len(plan.steps) == 1 and plan.readout.rule == "largest" and plan.taps_last_step
+    plain = step.activation == "identity" and step.dense and step.first == 0 and not plan.integer
+    if not (is_winner and plain and len(rows) * plan.starts[0] <= _MOST_VALUES and _worthwhile(plan, len(rows))):
+        return None
+    with jit.loading:
+        from netspec.runtime import winner
+
+    weights, bias = (numbers.astype(plan.dtype).astype(np.float64) for numbers in (step.weights, step.bias))
+    readout = Readout("largest", plan.readout.classes, votes=plan.readout.votes)
+    tuner = winner.tuner(
+        Circuit(Domain.numbered(plan.starts[0]), (Layer("linear", "identity", weights, bias),), readout)
+    )
+    if not tuner:
+        return None
+    values, allowed, sample, low, high = _values(plan, rows)
+    lead = safe_margins(plan, np.maximum(np.abs(low), np.abs(high)))[1]
+    return _settled(tuner(sample, len(rows), lead), values, allowed, low, high, expected)
+
+
 def settled_by_walking(plan: Plan, rows: Floats, expected: Numbers) -> Bools | None:
-    """Which rows surely get their expected class. None if the plan cannot be walked, or that would save no time."""
+    """The same for planes and logic, by a walk that tests few of the planes for each row.
+
+    Each plane of the plan becomes two, one on either side of it, as far away as rounding could matter. Between the two,
+    its test is in doubt. A row is settled if it ends in its expected class however the tests in doubt come out.
+    """
     planes = plan.steps[0]
     if len(plan.steps) == 1 or not planes.threshold or plan.readout.targets or not _worthwhile(plan, len(rows)):
         return None
@@ -38,19 +61,32 @@ def settled_by_walking(plan: Plan, rows: Floats, expected: Numbers) -> Bools | N
     width = len(uncentred.encoding)
     if len(planes) * width > _MOST_WEIGHTS or len(rows) * width > _MOST_VALUES or not (program := _program(plan)):
         return None
-    features, allowed = features_of(uncentred, np.asfortranarray(rows))
-    values = np.asarray(features, np.float64)
-    sample = np.ascontiguousarray(values[:: 1 + len(values) // _SAMPLE])
-    low, high = _usual_box(values, sample)
-    if not (sides := _both_sides(plan, low, high)):
+    values, allowed, sample, low, high = _values(uncentred, rows)
+    if not (sides := _both_sides(plan, low, high, (values == np.rint(values)).all(axis=0))):
         return None
     with jit.loading:
         from netspec.runtime.walk import Walk
 
     circuit = Circuit(Domain.numbered(width), (sides,), Readout("binary", (0, 1), taps=np.array([width])))
     walk = Walk(circuit, _wary(program, len(planes), len(plan.readout.classes)), ExactSums(sides), sample, len(rows))
-    answers = np.empty(len(rows), np.int64)
-    jit.spread(lambda part: walk.classify(values[part], answers[part]), len(rows), walk.step, "Checking the export")
+    return _settled(walk, values, allowed, low, high, expected)
+
+
+def _values(plan: Plan, rows: Floats) -> tuple[Floats, Bools, Floats, Floats, Floats]:
+    """The features, which rows are allowed, a sample of the features, and the corners of a box round most of them."""
+    features, allowed = features_of(plan, np.asfortranarray(rows))
+    values = np.asfortranarray(features, np.float64)
+    sample = np.ascontiguousarray(values[:: 1 + len(values) // _SAMPLE])
+    return values, allowed, sample, *_usual_box(values, sample)
+
+
+def _settled(
+    kernel: Accelerator, values: Floats, allowed: Bools, low: Floats, high: Floats, expected: Numbers
+) -> Bools:
+    answers = np.empty(len(values), np.int64)
+    jit.spread(
+        lambda part: kernel.classify(values[part], answers[part]), len(values), kernel.step, "Checking the export"
+    )
     inside = ((values >= low) & (values <= high)).all(axis=1)
     return np.asarray(np.where(allowed, inside & (answers == expected), expected == NO_CLASS))
 
@@ -85,9 +121,11 @@ def _usual_box(values: Floats, sample: Floats) -> tuple[Floats, Floats]:
     return np.maximum(values.min(axis=0), low - reach), np.minimum(values.max(axis=0), high + reach)
 
 
-def _both_sides(plan: Plan, low: Floats, high: Floats) -> Layer | None:
+def _both_sides(plan: Plan, low: Floats, high: Floats, whole: Bools) -> Layer | None:
     """Units on the uncentred features. Within the box, the first half fire only if their plane's unit surely does,
     and the second half fire unless it surely does not. None if the sums are too large to bound.
+
+    `whole` tells the features that are whole numbers in every row.
     """
     step = plan.steps[0]
     encoding = plan.encoding
@@ -107,12 +145,25 @@ def _both_sides(plan: Plan, low: Floats, high: Floats) -> Layer | None:
     if not (sizes + margins < _LARGEST_SUM).all():
         return None
 
+    # On whole rows, all of a sum's terms are multiples of its grain. If the grain is coarse, floats add them with no
+    # error, and no sum but 0 is within the allowance for ties. The last condition keeps the new bias a short decimal.
+    grains = np.minimum(_grain(own_bias), 1)
+    np.minimum.at(grains, units, whole[source[features]] * _grain(weights) * np.minimum(_grain(centres), 1)[features])
+    coarse = (margins < grains) & (sizes < grains / np.finfo(plan.dtype).eps) & (sizes + 1 < SHORT * grains**4)
+
     # The new biases are rounded to float64, and the walk takes each float for its shortest decimal: `error_rate`
     # covers both. A hundred times that keeps the walk from stopping for exact arithmetic on rows that lie on ties.
-    exact = (margins == 0) & (shifts == 0) & (sizes < SHORT)
+    exact = coarse | ((margins == 0) & (shifts == 0) & (sizes < SHORT))
     margins = np.where(exact, 0, margins + 100 * error_rate(step.fan_in) * sizes)
     bias = np.concatenate([own_bias - shifts - margins, own_bias - shifts + margins])
     return Layer("linear", "step", np.vstack([matrix, matrix]), bias, np.tile(step.strict, 2))
+
+
+def _grain(numbers: Floats) -> Floats:
+    """The largest power of two of which each number is a multiple; or 1, for 0."""
+    mantissas, exponents = np.frexp(numbers)
+    bits = np.ldexp(mantissas, 53).astype(np.int64)
+    return np.where(bits == 0, 1.0, np.ldexp((bits & -bits).astype(np.float64), exponents - 53))
 
 
 def _wary(program: Program, planes: int, unsettled: int) -> Program:
