@@ -1,4 +1,4 @@
-"""Screening a plan with the runtime's kernels, which are told to leave the rows that the plan's rounding could change."""
+"""Screening a plan with the runtime's kernels, which leave the rows that the plan's rounding could change."""
 
 from __future__ import annotations
 
