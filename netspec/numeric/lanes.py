@@ -14,9 +14,14 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 from netspec.numeric.jit import helper
+
+# AVX-512 needs twice the lanes to keep busy. numba's cache is keyed by these features, so its kernels have this width.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 2 if "+avx512f" in _FEATURES else 1
 
 
 class Vector(types.Type):  # type: ignore[misc]

@@ -27,7 +27,7 @@ from netspec.runtime.reference import Reference
 _SIGNALS_AT_ONCE = 1 << 18  # so that working memory does not grow with the rows
 _ENCODED_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 _BITS_AT_ONCE = 1 << 22  # of words that are split
-_VECTOR = 32  # rows that the accelerators take at a time
+_VECTOR = 64  # the most rows that the accelerators take at a time
 _NONE_LEFT = np.zeros(0, np.int64)
 
 

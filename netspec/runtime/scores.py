@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats, Ints
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import fma, if_above, load, maximum, splat, store
+from netspec.numeric.lanes import WIDTH, fma, if_above, load, maximum, splat, store
 from netspec.runtime.layout import scratch, stretch
 from netspec.runtime.softmax import softmax
 
-_LANES = 32
+_LANES = 32 * WIDTH
 _LARGEST = 1e150  # of a weight, a bias or a row's length. No score can then overflow
 
 

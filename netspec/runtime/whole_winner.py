@@ -13,11 +13,11 @@ import numpy as np
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import SHORT, Floats, Ints, short_wholes
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import fma, if_above, load, maximum, splat, store
+from netspec.numeric.lanes import WIDTH, fma, if_above, load, maximum, splat, store
 from netspec.runtime.layout import read_only, scratch
 from netspec.runtime.rounding import whole_scale
 
-_LANES = 16
+_LANES = 16 * WIDTH
 _UNSURE = -2
 
 

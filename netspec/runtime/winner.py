@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats, Ints, error_rate
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import fma, if_above, load, maximum, prefetch, splat, sqrt, store, transpose
+from netspec.numeric.lanes import WIDTH, fma, if_above, load, maximum, prefetch, splat, sqrt, store, transpose
 from netspec.runtime.layout import read_only, scratch, stretch
 from netspec.runtime.rounding import FLOOR
 
 Singles = NDArray[np.float32]
 
-_LANES = 32
+_LANES = 32 * WIDTH
 _NO_ROWS = read_only(np.zeros((0, 0)))
 _NO_COLUMNS = read_only(np.zeros(0))
 _UNSURE = -2
