@@ -134,16 +134,15 @@ def shrink(sites: Sites, most: int, seed: int) -> Sites:
         _retrain(sites, matches, allowed=0, round=4)
     best = sites.copy()
     fewest = _wrong_rows(sites, sites.matches())
-    if fewest:
-        for matches in _rounds(sites, replace(EXACT, rounds=20), first=6, most_sites=most):
-            if (wrong := _wrong_rows(sites, matches)) < fewest:
-                best = sites.copy()
-                fewest = wrong
+    searches = [(sites, replace(EXACT, rounds=20), 6)] if fewest else []
     # An exact fit gives light examples as many sites as heavy ones, so pruning it can end far from a good fit.
     if fewest and sites.examples.uneven and len(fresh := Sites.at_means(sites.examples, seed)) <= most:
-        fresh.train(np.arange(len(fresh.examples)), SMOOTH.schedule(fresh, len(fresh.examples), round=0))
-        if _wrong_rows(fresh, fresh.matches()) < fewest:
-            return fresh
+        searches.append((fresh, SMOOTH, 0))
+    for start, recipe, first in searches:
+        for matches in _rounds(start, recipe, first, most_sites=most):
+            if (wrong := _wrong_rows(start, matches)) < fewest:
+                best = start.copy()
+                fewest = wrong
     return best
 
 
