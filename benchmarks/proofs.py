@@ -1,6 +1,7 @@
 """The prover: ACAS Xu beside Marabou, properties of learned networks, an edited map, and radii.
 
-Name the parts to run: acas, learned, map, radius. With --no-marabou, the first part leaves the peer out.
+Name the parts to run: acas, learned, map, radius. The first part leaves Marabou out if it is not installed, or with
+--no-marabou.
 """
 
 import csv
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +53,10 @@ def acas():
 
     heading("ACAS Xu", "cases run", "right", "wrong", "unknown", "total time", "median", "slowest")
     patience = np.inf
-    for name, verify in (("netspec", ours), ("Marabou", theirs))[: 1 if "--no-marabou" in sys.argv else 2]:
+    verifiers = {"netspec": ours}
+    if find_spec("maraboupy") and "--no-marabou" not in sys.argv:
+        verifiers["Marabou"] = theirs
+    for name, verify in verifiers.items():
         verify(cases[0])  # untimed: it reads the libraries from disk, and compiles netspec's loops after an install
         times, verdicts = [], []
         for case in cases:

@@ -87,7 +87,7 @@ def methods(folder):
     ):
         row(
             f"`netspec {line.split()[0]}`",
-            *(duration(timed(lambda f=f, c=line: command(*c.format(f).split()), 1)[0]) for f in files),
+            *(duration(timed(lambda f=f, c=line: command(*c.format(f).split()), 2)[0]) for f in files),
         )
     nets = [netspec.fit(x, y, "compact") for x, y in tables]
     any_network = [extension for extension in FORMATS if extension not in (".blif", ".v")]
