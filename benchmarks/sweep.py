@@ -36,9 +36,9 @@ def blobs(rows, inputs=8, classes=4, spread=0.4):
 
 
 def quick(job):
-    """The time of a job once its libraries are loaded; a slow one is run only once."""
+    """The time of a job once its libraries are loaded and its loops compiled; a slow one is run only once."""
     first = timed(job, 1)[0]
-    return duration(first if first > 2 else timed(job, 1)[0])
+    return duration(first if first > 2 else timed(job, 2)[0])
 
 
 def command(*arguments, **environment):

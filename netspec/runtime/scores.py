@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from netspec.model.circuit import Circuit
 from netspec.numeric.exact import Floats, Ints
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import WIDTH, fma, if_above, load, maximum, splat, store
+from netspec.numeric.lanes import WIDTH, fma, if_above, load, maximum, prefetch, splat, store
 from netspec.runtime.layout import scratch, stretch
 from netspec.runtime.softmax import softmax
 
@@ -41,6 +41,8 @@ def _best_scores(
             first = (start + lane) * row_step
             for k in range(inputs):
                 block[k, lane] = cells[np.uint64(first + k * column_step)]
+            for k in range(0, inputs if column_step == 1 else 0, 8):  # so that memory works during the sums
+                prefetch(cells, first + 2 * _LANES * row_step + k)
         squares = _all(0)
         for k in range(inputs):
             column = load(block, k * _LANES, _LANES)

@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec.numeric.exact import Floats, Ints
 from netspec.numeric.jit import Kernel, helper
-from netspec.numeric.lanes import fma, load, maximum, splat, store
+from netspec.numeric.lanes import fma, load, maximum, prefetch, splat, store
 from netspec.runtime.layout import scratch
 
 _LANES = 32
@@ -58,6 +58,8 @@ def _softmax(scores: Floats, gain: float, shares: Floats, powers: Floats, bits: 
             best = maximum(load(scores, position * width + start, _LANES), best)
         total = _all(0)
         for position in range(len(scores)):
+            for line in range(0, _LANES, 8):  # so that memory works during the sums
+                prefetch(shares, (start + _LANES) * len(scores) + position * _LANES + line)
             behind = fma(best, _all(-1), load(scores, position * width + start, _LANES))
             odds = _exp(_times(behind, _all(gain)), powers, bits)
             store(scores, position * width + start, odds)
