@@ -206,7 +206,7 @@ def _accuracy_row(name, ours, theirs):
     row(name, f"{ours:.2%}", f"{theirs:.2%}", f"{100 * (ours - theirs):+.2f}")
 
 
-def export_check(folder, sites=(100, 1_000), count=200_000):
+def export_check(folder, sites=(100, 1_000), count=1_000_000):
     """A loaded network holds no rows, so its export is checked on just those that it is given."""
     jit.enabled()  # a process that has not loaded numba predicts slowly, which would flatter the ratios
     times = "`export`", "`export`, on 100 rows", "`predict`"
