@@ -41,8 +41,9 @@ def _best_scores(
             first = (start + lane) * row_step
             for k in range(inputs):
                 block[k, lane] = cells[np.uint64(first + k * column_step)]
-            for k in range(0, inputs if column_step == 1 else 0, 8):  # so that memory works during the sums
-                prefetch(cells, first + 2 * _LANES * row_step + k)
+            if column_step == 1:
+                for k in range(0, inputs, 8):  # so that memory works during the sums
+                    prefetch(cells, first + 2 * _LANES * row_step + k)
         squares = _all(0)
         for k in range(inputs):
             column = load(block, k * _LANES, _LANES)
