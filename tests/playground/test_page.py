@@ -303,6 +303,7 @@ def test_every_download_is_what_python_writes(play, tmp_path):
     play.page.on("download", lambda download: saved.append(download))
     written = set()
     for button in play["#formats button"].all()[1:]:
+        play.page.wait_for_timeout(150)  # Chromium drops the downloads of a page past ten in a second
         before = len(saved)
         button.click()
         expect(play["#remarks"]).to_contain_text(re.compile("Saved|Not written"))
